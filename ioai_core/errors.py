@@ -1,0 +1,50 @@
+"""The errors that users see as a short message, with no traceback.
+
+A solution's own failure is not among them: it is a result, and goes in the run record.
+"""
+
+import difflib
+from collections.abc import Iterable
+
+
+class IoaiError(Exception):
+    """Something that the user can put right. The command line exits with status 2."""
+
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows this in place of the traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class UsageError(IoaiError):
+    """An argument is wrong or missing."""
+
+
+class DataError(IoaiError):
+    """A data file cannot be read as the problem needs it."""
+
+
+class PluginError(IoaiError):
+    """A problem's plugin breaks the hook contract."""
+
+
+class InvalidSubmission(DataError):
+    """The organisers would not accept this file."""
+
+    def __init__(self, faults: Iterable[str]) -> None:
+        self.faults = list(faults)
+        super().__init__("\n".join(self.faults))
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else lists them."""
+    choices = list(choices)
+    if close := difflib.get_close_matches(word, choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from: {some(choices, 12) or 'none'}."
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """A list that is short enough for a message."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

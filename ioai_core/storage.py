@@ -1,0 +1,102 @@
+"""Where files go, and how they get there whole."""
+
+import contextlib
+import itertools
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import platformdirs
+import xxhash
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("IOAI_RUN_CACHE")
+    return (Path(chosen) if chosen else platformdirs.user_cache_path("ioai-run")).resolve()
+
+
+def cached_folder(slot: str, version: str, fill: Callable[[Path], object]) -> Path:
+    """A folder of the cache that `fill` writes once. A new version replaces the slot's old one."""
+    parent = cache_folder() / slot
+    folder = parent / version
+    if folder.is_dir():
+        return folder
+    import filelock
+
+    parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(parent / "lock"):
+        if not folder.is_dir():  # Another run may have filled it while we waited.
+            for stale in filter(Path.is_dir, parent.iterdir()):
+                shutil.rmtree(stale, ignore_errors=True)
+            with whole(folder) as draft:
+                draft.mkdir()
+                fill(draft)
+    return folder
+
+
+@contextlib.contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Gives a path to write a file or folder to, which becomes `path` only if all goes well."""
+    draft = path.with_name(f".draft-{os.urandom(4).hex()}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft, ignore_errors=True)
+        else:
+            draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, text: str) -> None:
+    with whole(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+
+
+def new_folder(parent: Path, *words: str) -> Path:
+    """Makes a folder that no run has used, named by the time and the words."""
+    name = "-".join([time.strftime("%Y%m%d-%H%M%S"), *map(slug, filter(None, words))])
+    parent.mkdir(parents=True, exist_ok=True)
+    for attempt in itertools.count(1):
+        folder = parent / (name if attempt == 1 else f"{name}-{attempt}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder.resolve()
+
+
+def slug(text: str) -> str:
+    """A short piece of a file name that is safe on every system."""
+    return re.sub(r"\W+", "-", text)[:40].strip("-") or "x"
+
+
+def digest(*pieces: str | bytes | memoryview) -> str:
+    total = xxhash.xxh3_128()
+    for piece in pieces:
+        data = piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece
+        total.update(xxhash.xxh3_128_digest(data))
+    return total.hexdigest()
+
+
+def file_digest(path: Path, remember: bool = True) -> str:
+    """The digest of a file's bytes. A large file is read once, and then known by its metadata."""
+    with path.open("rb") as file:
+        stat = os.fstat(file.fileno())
+        # A file that has only just changed may change again within one tick of its clock.
+        worth_keeping = remember and stat.st_size > 2**20 and time.time() - stat.st_mtime > 0.05
+        stamp = f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns} "
+        note = cache_folder() / "digests" / digest(str(path.resolve()))
+        with contextlib.suppress(OSError):
+            if (known := note.read_text()).startswith(stamp):
+                return known.removeprefix(stamp)
+        total = xxhash.xxh3_128()
+        while block := file.read(2**20):
+            total.update(block)
+    if worth_keeping:
+        with contextlib.suppress(OSError):  # A read-only cache only costs time.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(note, stamp + total.hexdigest())
+    return total.hexdigest()

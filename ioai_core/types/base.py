@@ -1,0 +1,19 @@
+"""What the pydantic models share."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Frozen(BaseModel):
+    # Most commands use a few of the models, so each is built when it is first needed.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class Record(Frozen):
+    """The result of a command. `format` changes when a stored record would need migrating."""
+
+    format: int = 1
+
+    def _repr_html_(self) -> str:
+        from ioai_core.reports.html import fragment
+
+        return fragment(self)

@@ -1,0 +1,105 @@
+"""The record of `explore`."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from ioai_core.types.base import Frozen
+from ioai_core.types.charts import Chart
+from ioai_core.types.records import ProblemRecord
+
+Column: TypeAlias = int | str
+"""A table's column by name, or an array's by its place in the flattened row."""
+
+
+class Finding(Frozen):
+    kind: str
+    sentence: str
+    evidence: list[str]
+    next_step: str
+    chart: Chart | None = Field(default=None, exclude=True)
+
+
+class Groups(Finding):
+    kind: Literal["groups"] = "groups"
+    groups: list[list[Column]]
+    noise: float
+
+
+class OfColumns(Finding):
+    kind: Literal["constant", "leak"]
+    columns: list[Column]
+
+
+class Spikes(Finding):
+    kind: Literal["spikes"] = "spikes"
+    share_of_rows: float
+    estimators: dict[str, float]
+
+
+class Term(Frozen):
+    term: str
+    coefficient: float
+    t: float
+
+
+class Terms(Finding):
+    kind: Literal["terms"] = "terms"
+    terms: list[Term]
+
+
+class NoiseFloor(Finding):
+    kind: Literal["noise_floor"] = "noise_floor"
+    value: float
+
+
+class Scale(Finding):
+    kind: Literal["scale"] = "scale"
+    column: Column
+    share: float
+
+
+class Separation(Finding):
+    kind: Literal["separation"] = "separation"
+    columns: list[Column]
+    bands: dict[str, tuple[float, float]]
+    """Each class's range on the first column."""
+
+
+class Hypothesis(Frozen):
+    name: str
+    scaled: bool
+    with_test: bool
+    ari: float
+
+
+class LabelAlgorithm(Finding):
+    kind: Literal["label_algorithm"] = "label_algorithm"
+    hypotheses: list[Hypothesis]
+    """The best first."""
+
+
+class Change(Frozen):
+    column: Column
+    change: Literal["noise", "new categories", "gaps", "distribution"]
+    size: float
+    """The noise's standard deviation, or else a share of the rows."""
+    detail: str
+
+
+class Shift(Finding):
+    kind: Literal["shift"] = "shift"
+    columns: list[Column]
+    changes: list[Change]
+
+
+AnyFinding: TypeAlias = (
+    Groups | OfColumns | Spikes | Terms | NoiseFloor | Scale | Separation | LabelAlgorithm | Shift
+)
+
+
+class ExploreRecord(ProblemRecord):
+    findings: list[Annotated[AnyFinding, Field(discriminator="kind")]]
+    notes: list[str]
+    page: Path

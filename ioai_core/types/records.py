@@ -1,0 +1,102 @@
+"""The records of `run`, `verify` and `check`."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from ioai_core.types.base import Frozen, Record
+from ioai_core.types.problem import Published
+
+Status: TypeAlias = Literal["ok", "violation", "error"]
+
+
+class DataSource(Frozen):
+    folder: Path
+    practice: bool
+    """Whether the data are made up."""
+    fingerprint: str
+
+
+class Verdict(Frozen):
+    rule: str
+    statement: str
+    ok: bool
+    limit: int | float | str
+    measured: int | float | str
+    unit: str = ""
+    enforced: bool
+    """True where a solution cannot get round the rule; false where it was only checked."""
+
+
+class Failure(Frozen):
+    """Why a solution has no score."""
+
+    headline: str
+    detail: str
+    rule: str | None = None
+    place: str | None = None
+    code: str | None = None
+    fix: str | None = None
+
+    @property
+    def status(self) -> Status:
+        return "violation" if self.rule else "error"
+
+
+class ProblemRecord(Record):
+    problem: str
+    data: DataSource
+
+
+class RunRecord(ProblemRecord):
+    solution: str
+    status: Status
+    metric: str
+    greater_is_better: bool
+    score: float | None
+    fold_scores: list[float]
+    points: float | None
+    published: Published | None
+    n_features: int | None
+    seconds: float
+    """The slowest job, as charged to the budget."""
+    timings: dict[str, float]
+    """Seconds in each stage, summed over the jobs."""
+    verdicts: list[Verdict]
+    error: Failure | None
+    notes: list[str]
+    submission: Path | None
+    folder: Path
+    seed: int
+    time_limit: float | None
+    """The budget that replaced the problem's own, if one did."""
+    source: str
+    helpers: dict[str, str]
+    versions: dict[str, str]
+    started: datetime
+
+
+class VerifyRecord(ProblemRecord):
+    file: Path
+    valid: bool
+    faults: list[str]
+    rows: int
+    metric: str
+    score: float | None
+    points: float | None
+    notes: list[str]
+
+
+class CheckResult(Frozen):
+    check: str
+    status: Literal["passed", "failed", "skipped"]
+    message: str = ""
+
+
+class CheckRecord(Record):
+    problem: str
+    results: list[CheckResult]
+
+    @property
+    def passed(self) -> bool:
+        return all(result.status == "passed" for result in self.results)

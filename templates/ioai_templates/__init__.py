@@ -1,0 +1,1 @@
+"""The files that `ioai-run new` and `ioai-run starter` fill in."""
