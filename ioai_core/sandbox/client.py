@@ -1,0 +1,95 @@
+"""The referee's side of the sandbox: send a task, follow it, and pick up what it left."""
+
+import contextlib
+import json
+import os
+import pickle
+import shutil
+import stat
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import IO
+
+from ioai_core.errors import IoaiError
+from ioai_core.sandbox import launch
+from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Task
+
+_order_pipes: dict[IO[bytes], threading.Thread] = {}
+
+
+class Cancelled(Exception):
+    """The task was called off, so it has no result, good or bad."""
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(dir=launch.workspace()))
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(RecursionError):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def execute(
+    task: Task,
+    scratch: Path,
+    limits: Limits,
+    grants: Grants,
+    libraries: Sequence[str] = (),
+    on_stage: Callable[[str], None] = lambda stage: None,
+    on_print: Callable[[str], None] = lambda text: None,
+) -> Outcome:
+    """Runs the task in a fresh worker. However this ends, none of its processes is left."""
+    order = Order(pickle.dumps(task), (*libraries, type(task).__module__), scratch, limits, grants)
+    orders, events = launch.start_keeper(order.libraries)
+    _order_pipes[orders] = threading.current_thread()
+    outcome, printed, heard = None, "", False
+    try:
+        with contextlib.suppress(BrokenPipeError, ValueError):
+            pickle.dump(order, orders)
+            orders.flush()
+        while outcome is None and (line := events.readline()):
+            event, heard = json.loads(line), True
+            if "stage" in event:
+                on_stage(event["stage"])
+            elif "print" in event:
+                printed = event["print"].strip() or printed
+                on_print(event["print"])
+            else:
+                outcome = Outcome(**event["outcome"])
+    finally:
+        cancelled = orders.closed
+        del _order_pipes[orders]
+        with contextlib.suppress(OSError):
+            orders.close()
+        if outcome is None and heard:
+            events.read()  # Wait for the keeper to end the worker.
+        events.close()
+    if cancelled:
+        raise Cancelled
+    if outcome is None and heard:  # The keeper was killed, and the worker went with it.
+        return Outcome(started=True)
+    if outcome is None or not outcome.started:
+        reason = printed.rpartition("\n")[2] or "it gave no reason"
+        raise IoaiError(f"A worker process could not start: {reason}")
+    return outcome
+
+
+def cancel(threads: Sequence[threading.Thread]) -> None:
+    """Calls off the tasks that these threads are waiting for."""
+    for orders, thread in list(_order_pipes.items()):
+        if thread in threads:
+            with contextlib.suppress(OSError):
+                orders.close()
+
+
+def result_file(scratch: Path, name: str) -> Path | None:
+    """A plain file that the worker wrote. A link could point at the labels, and a pipe could hang."""
+    with contextlib.suppress(OSError):
+        state = os.lstat(scratch / name)
+        if stat.S_ISREG(state.st_mode) and state.st_nlink == 1:
+            return scratch / name
+    return None

@@ -1,0 +1,122 @@
+"""Starts clean Python processes: the two fork servers, or a keeper where there is no fork.
+
+This module is imported before all others, so that the servers warm up while the rest loads.
+"""
+
+import atexit
+import functools
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from ioai_core.sandbox.system import can_fork
+
+# scikit-learn takes a second to import. Tasks that do without it get a server of their own,
+# and so run while the other is still importing.
+_FIRST_IMPORTS = {"light": "numpy.random", "full": "sklearn.linear_model"}
+_NEED_FULL = {"scipy", "sklearn", "skrub"}
+# Workers get no other variables: an environment often holds the user's tokens.
+_INHERITED = (
+    *("PATH", "HOME", "LANG", "LC_", "TZ", "PYTHON", "LD_LIBRARY_PATH", "DYLD_", "CONDA_PREFIX"),
+    *("SYSTEMROOT", "WINDIR", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "COMSPEC", "PROCESSOR_"),
+    *("OPENBLAS_", "OMP_", "MKL_"),
+)
+
+_lock = threading.RLock()
+_servers: dict[str, tuple["subprocess.Popen[bytes]", socket.socket]] = {}
+
+
+@functools.cache
+def _workspace() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="ioai-run-")).resolve()
+    atexit.register(_shut_down, folder, os.getpid())
+    return folder
+
+
+def workspace() -> Path:
+    """This process's private folder for inputs and scratch folders."""
+    with _lock:
+        return _workspace()
+
+
+def python_command(module: str, *arguments: str) -> list[str]:
+    """The command that runs a module's main() in this Python."""
+    home = str(Path(__file__).parents[2])
+    code = f"import sys; sys.path.append({home!r}); from {module} import main; main()"
+    # -P keeps a student's random.py, or an entrant's file, off the import path.
+    return [sys.executable, "-P", "-u", "-X", "utf8", "-c", code, *arguments]
+
+
+def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[bytes]":
+    """A process with none of this one's memory, and out of reach of Ctrl-C."""
+    environment = {
+        name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)
+    } | {
+        "PYTHONHASHSEED": "0",
+        "MPLBACKEND": "Agg",
+        "OPENBLAS_THREAD_TIMEOUT": "18",  # Idle BLAS threads would spin on the other core.
+        "SKB_DATA_DIRECTORY": str(workspace()),  # Importing skrub would make one in the home.
+    }
+    return subprocess.Popen(
+        command,
+        stdin=stdin,
+        stdout=stdout,
+        env=environment,
+        cwd=workspace(),
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+
+
+def warm_up() -> None:
+    if can_fork():
+        _server("full")
+        _server("light")
+
+
+def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
+    """The pipe that takes a new keeper's order, and the pipe that brings its events."""
+    their_orders, orders = os.pipe()
+    events, their_events = os.pipe()
+    try:
+        if can_fork():
+            full = any(name.partition(".")[0] in _NEED_FULL for name in libraries)
+            request = " ".join(["import", *libraries]).encode()
+            server = _server("full" if full else "light")
+            socket.send_fds(server, [request], [their_orders, their_events])
+        else:
+            keeper = _start(python_command("ioai_core.sandbox.keeper"), their_orders, their_events)
+            threading.Thread(target=keeper.wait, daemon=True).start()
+    finally:
+        os.close(their_orders)
+        os.close(their_events)
+    return open(orders, "wb"), open(events, "rb")
+
+
+def _server(name: str) -> socket.socket:
+    with _lock:
+        if name not in _servers or _servers[name][0].poll() is not None:
+            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            command = python_command(
+                "ioai_core.sandbox.server", str(workspace()), _FIRST_IMPORTS[name]
+            )
+            with theirs:
+                _servers[name] = _start(command, theirs.fileno(), subprocess.DEVNULL), ours
+        return _servers[name][1]
+
+
+def _shut_down(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        for process, connection in _servers.values():
+            process.kill()
+            connection.close()
+        for process, _ in _servers.values():
+            process.wait()
+        shutil.rmtree(folder, ignore_errors=True)

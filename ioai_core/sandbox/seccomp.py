@@ -1,0 +1,91 @@
+"""Closes what Landlock leaves open: UDP and Unix sockets, shared keys and queues, file metadata."""
+
+import ctypes
+import errno
+import os
+import struct
+
+from ioai_core.sandbox import linux
+
+# Each call's number on x86_64 and on aarch64, which lacks some of the older ones.
+_ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+_REFUSED = {
+    "socket": (41, 198),
+    "io_uring_setup": (425, 425),  # A ring can open sockets too.
+    "shmget": (29, 194),
+    "shmat": (30, 196),
+    "semget": (64, 190),
+    "msgget": (68, 186),
+    "mq_open": (240, 180),
+    "add_key": (248, 217),
+    "request_key": (249, 218),
+    "keyctl": (250, 219),
+    "memfd_create": (319, 279),  # Memory that no measurement would see.
+    "truncate": (76, 45),  # Landlock covers it only from Linux 6.2.
+}
+# These succeed and do nothing: shutil.copy and joblib call them, and can do without the effect.
+_IGNORED = {
+    "chmod": (90, None),
+    "fchmod": (91, 52),
+    "fchmodat": (268, 53),
+    "fchmodat2": (452, 452),
+    "chown": (92, None),
+    "fchown": (93, 55),
+    "lchown": (94, None),
+    "fchownat": (260, 54),
+    "utime": (132, None),
+    "utimes": (235, None),
+    "futimesat": (261, None),
+    "utimensat": (280, 88),
+    "setxattr": (188, 5),
+    "lsetxattr": (189, 6),
+    "fsetxattr": (190, 7),
+    "setxattrat": (463, 463),
+    "removexattr": (197, 14),
+    "lremovexattr": (198, 15),
+    "fremovexattr": (199, 16),
+    "removexattrat": (466, 466),
+}
+_SCHED_SETAFFINITY = (203, 122)
+# These are refused unless (argument & mask) == value.
+_NARROWED = {
+    "socketpair": ((53, 199), 1, 0xF, 1),  # Streams only: a datagram socket can reach others.
+    "prlimit64": ((302, 261), 0, 0xFFFFFFFF, 0),  # A process's own limits only.
+}
+
+_LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
+_ALLOW, _ERRNO = 0x7FFF0000, 0x00050000
+_REFUSE = _ERRNO | errno.EACCES
+_NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
+_X32_CALLS = 0x40000000
+_PR_SET_SECCOMP, _MODE_FILTER = 22, 2
+
+
+def apply(pinned: bool) -> bool:
+    """Returns whether the filter is in force. A pinned worker cannot move to more cores."""
+    if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
+        return False
+    steps = _program(*_ARCHITECTURES[os.uname().machine], pinned)
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
+    try:
+        linux.prctl(_PR_SET_SECCOMP, _MODE_FILTER, ctypes.addressof(program))
+    except OSError:
+        return False
+    return True
+
+
+def _program(column: int, architecture: int, pinned: bool) -> list[tuple[int, int, int, int]]:
+    """Classic BPF. Each step is (operation, steps to skip if true, if false, operand)."""
+    refuse, allow = (_RETURN, 0, 0, _REFUSE), (_RETURN, 0, 0, _ALLOW)
+    steps = [(_LOAD, 0, 0, _ARCHITECTURE_AT), (_IF_EQUAL, 1, 0, architecture), refuse]
+    steps += [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _X32_CALLS), refuse]
+    ignored = [*_IGNORED.values(), *[_SCHED_SETAFFINITY] * pinned]
+    for calls, answer in [(list(_REFUSED.values()), _REFUSE), (ignored, _ERRNO)]:
+        for numbers in calls:
+            if (number := numbers[column]) is not None:
+                steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answer)]
+    for numbers, argument, mask, value in _NARROWED.values():
+        steps += [(_IF_EQUAL, 0, 5, numbers[column]), (_LOAD, 0, 0, _ARGUMENTS_AT + 8 * argument)]
+        steps += [(_AND, 0, 0, mask), (_IF_EQUAL, 1, 0, value), refuse, allow]
+    return [*steps, allow]

@@ -1,0 +1,55 @@
+"""A worker's life: open the inputs, give up its rights, start the clock, run the task."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import time
+
+from ioai_core.sandbox import confinement, usage
+from ioai_core.sandbox.libraries import cap_threads, preload
+from ioai_core.sandbox.order import Order, Task
+
+
+def main() -> None:
+    order = pickle.load(sys.stdin.buffer)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    work(order, confine=False)
+
+
+def work(order: Order, confine: bool) -> None:
+    """Starts with the keeper's message pipe as stdout and its print pipe as stderr."""
+    keeper = os.dup(1)
+    os.dup2(2, 1)
+
+    def say(*words: object) -> None:
+        os.write(keeper, f"{' '.join(map(str, words))}\n".encode())
+
+    preload(order.libraries)
+    task: Task = pickle.loads(order.task)
+    task.prepare()
+    os.chdir(order.scratch)
+    for name in ("HOME", "TMPDIR", "TEMP", "TMP", "JOBLIB_TEMP_FOLDER", "SKB_DATA_DIRECTORY"):
+        os.environ[name] = str(order.scratch)
+    tempfile.tempdir = None
+    sys.dont_write_bytecode = True
+
+    # Confinement holds for this thread and those it starts, so no other may exist yet.
+    unprotected = confinement.confine(order) if confine else confinement.PROTECTIONS
+    if order.limits.cores:
+        cap_threads(len(order.limits.cores))
+    faulthandler.enable(keeper)
+    if hasattr(signal, "SIGUSR2"):
+        faulthandler.register(signal.SIGUSR2, keeper)
+    else:
+        faulthandler.dump_traceback_later(max(order.limits.seconds, 0.001), file=keeper)
+    gc.enable()
+
+    say("@start", usage.private_memory(os.getpid()), time.process_time(), *unprotected)
+    task.run(lambda stage: say("@stage", stage))
+    say("@done")
+    time.sleep(60)  # The keeper takes a last measurement, and then ends us.
+    os._exit(0)
