@@ -1,0 +1,1 @@
+"""Ready parts for problems' hooks: loaders, validation, scorers and submission formats."""

@@ -1,0 +1,236 @@
+"""Reads a CSV file as people really save it, and gives the table that the clean file would."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ioai_core.errors import DataError, some
+from ioai_core.parts.tables import numbers
+from ioai_core.parts.tables.layout import (
+    Layout,
+    find_layout,
+    headless_layout,
+    name_key,
+    rows_of,
+)
+from ioai_core.parts.text import read_utf8
+
+MAX_BYTES = 4 * 2**30
+MAX_COLUMNS = 100_000
+_INDEX_NAME = re.compile(r"|Unnamed: 0")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    frame: pd.DataFrame
+    """Its index holds the row numbers that a spreadsheet would show."""
+    decimal_mark: str | None
+    first_row: int
+    has_index_column: bool
+
+    def numbers(self, column: pd.Series) -> pd.Series:
+        """A column as numbers, with NaN where a cell is none."""
+        if is_numeric(column):
+            return column
+        return numbers.to_numbers(column, self.decimal_mark, self.name)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def read_table(
+    path: Path,
+    expected: Sequence[str] = (),
+    *,
+    labels: Collection[str] = (),
+    text: Collection[str] = (),
+    optional: Sequence[str] = (),
+    header_optional: bool = False,
+) -> Table:
+    """Reads a table that has the `expected` columns. They and the `optional` keep our spelling.
+
+    In `labels` columns only an empty cell is a gap, so "NA" can name a class. `text` columns are
+    never turned into numbers.
+    """
+    raw = _table_text(path)
+    try:
+        layout = find_layout(path.name, raw, [*expected, *optional])
+        missing = [name for name in expected if name not in layout.names]
+        if header_optional and len(missing) == len(expected):
+            layout, missing = headless_layout(raw, expected), []
+        if missing:
+            found = some([name[:40] for name in layout.names if name], 8)
+            raise DataError(f"{path.name} has no column {some(missing)}. Its columns: {found}.")
+        if len(layout.names) > MAX_COLUMNS:
+            raise DataError(f"{path.name} has more than {MAX_COLUMNS:,} columns.")
+        return _parse(path.name, raw, layout, labels, text)
+    except csv.Error as error:
+        raise DataError(f"{path.name} is not a CSV file: {error}.") from None
+
+
+def _table_text(path: Path) -> bytes:
+    raw = read_utf8(path, MAX_BYTES)
+    if raw.startswith(b"```"):  # Pasted from a chat with its fence.
+        raw = raw.rstrip().removesuffix(b"```")
+    if b"\0" in raw:
+        raw = raw.replace(b"\0", b"")
+    if not raw or raw.isspace():
+        raise DataError(f"{path.name} is empty.")
+    return raw
+
+
+def _parse(
+    name: str, raw: bytes, layout: Layout, labels: Collection[str], text: Collection[str]
+) -> Table:
+    if not layout.sample[0]:
+        raise DataError(f"{name} has column names and no rows.")
+    _refuse_units_row(name, layout)
+    mark = numbers.decimal_mark(filter(numbers.holds_numbers, layout.sample))
+    # Only a file with semicolons leaves 1.234 in doubt.
+    parsed_mark = mark or (None if layout.separator == ";" else ".")
+
+    literal = {place for place, title in enumerate(layout.names) if title in labels}
+    verbatim = {place for place, title in enumerate(layout.names) if title in text}
+    verbatim |= {place for place in literal if not _are_plain_numbers(layout.sample[place])}
+    frame = _read_cells(name, raw, layout, parsed_mark, literal, verbatim)
+    frame.index = frame.index + layout.header_row + 1
+    if frame.iloc[:, -1].hasnans:
+        frame = frame.dropna(how="all")
+        _check_row_widths(name, raw, layout, len(frame))
+    frame = _without_totals(frame)
+
+    has_index_column = len(layout.names) > 1 and bool(_INDEX_NAME.fullmatch(layout.names[0]))
+    stray_spaces = not raw.isascii() or _has_stray_spaces(raw, layout.separator)
+    columns = {}
+    for place, column in frame.items():
+        title = layout.names[place] or f"column {place + 1}"
+        if (place == 0 and has_index_column) or not (layout.names[place] or column.notna().any()):
+            continue
+        column = column.rename(title)
+        if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "boolean":
+            if column.dtype == object:  # Parsed in pieces, some of which held only numbers.
+                column = column.where(column.isna(), column.astype(str))
+            if stray_spaces:
+                column = _tidy(column)
+            if place not in verbatim and _is_numbers(column, gaps=place not in literal):
+                column = numbers.to_numbers(column, mark, name)
+        columns[title] = _whole_if_possible(column)
+    frame = pd.DataFrame(columns, copy=False)
+    return Table(name, frame, mark, layout.header_row + 1, has_index_column)
+
+
+def _read_cells(
+    name: str, raw: bytes, layout: Layout, mark: str | None, literal: set[int], verbatim: set[int]
+) -> pd.DataFrame:
+    places = range(len(layout.names))
+    body = io.BytesIO(raw)
+    body.seek(layout.body_start)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # It would drop extra cells.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            return pd.read_csv(
+                body,
+                sep=layout.separator,
+                header=None,
+                names=places,
+                index_col=False,
+                dtype=dict.fromkeys(verbatim if mark else places, str),
+                decimal=mark or ".",
+                keep_default_na=False,
+                na_values={place: [""] if place in literal else numbers.GAPS for place in places},
+                skipinitialspace=True,
+                skip_blank_lines=False,
+            )
+    except (ValueError, pd.errors.ParserWarning) as error:
+        if "EOF inside string" in str(error):
+            raise DataError(f"{name} is cut off, or has a quote that is never closed.") from None
+        _check_row_widths(name, raw, layout, None)
+        raise DataError(f"{name} is not a CSV file: {str(error).strip()}") from None
+
+
+def _check_row_widths(name: str, raw: bytes, layout: Layout, rows: int | None) -> None:
+    """pandas fills a short row with gaps, which would hide a file that was cut off."""
+    width = len(layout.names)
+    separators = raw.count(layout.separator.encode(), layout.body_start)
+    if rows is not None and b'"' not in raw and separators == rows * (width - 1):
+        return
+    named = max(place + 1 for place, title in enumerate(layout.names) if title)
+    body = rows_of(raw[layout.body_start :], layout.separator)
+    for row, (cells, _) in enumerate(body, layout.header_row + 1):
+        if any(cells) and not named <= len(cells) <= width:
+            cause = "cut off" if len(cells) < named else "a separator is not in quotes"
+            raise DataError(
+                f"{name}, row {row} has {len(cells)} cells where the header has {width}. "
+                f"Perhaps {'the file is ' * (len(cells) < named)}{cause}."
+            )
+
+
+def _refuse_units_row(name: str, layout: Layout) -> None:
+    """It would turn every column of numbers into text."""
+    above_numbers = [
+        cells[0] for cells in layout.sample if len(cells) > 5 and numbers.holds_numbers(cells[1:])
+    ]
+    words = [cell for cell in above_numbers if not numbers.is_gap(cell)]
+    if len(words) > 1 and not any(map(numbers.is_number, words)):
+        raise DataError(
+            f"{name} has a row of words ({some(words, 3)}) between its header and its numbers. "
+            "Delete that row."
+        )
+
+
+def _without_totals(frame: pd.DataFrame) -> pd.DataFrame:
+    last = frame.iloc[-1:, :1].to_numpy().ravel().tolist()
+    if len(frame) > 2 and name_key(str(last[0])).rstrip(":") in ("total", "totals", "sum"):
+        values = frame.select_dtypes("number")
+        filled = values.iloc[-1].notna()
+        if np.isclose(values.iloc[:-1].sum(), values.iloc[-1])[filled].any() or not filled.any():
+            return frame.iloc[:-1]
+    return frame
+
+
+def _are_plain_numbers(cells: list[str]) -> bool:
+    return all(numbers.is_number(cell) and not re.match(r"0\d", cell) for cell in cells if cell)
+
+
+def _is_numbers(column: pd.Series, gaps: bool) -> bool:
+    for cells in (column.head(20), column):  # The first few settle most columns of text.
+        filled = cells.dropna().unique().tolist()
+        if not all(numbers.is_number(cell) or (gaps and numbers.is_gap(cell)) for cell in filled):
+            return False
+    return numbers.holds_numbers(filled)
+
+
+def _has_stray_spaces(raw: bytes, separator: str) -> bool:
+    marks = [f" {separator}".encode(), b" \n", *[b' "', b'" '] * (b'"' in raw)]
+    return b" " in raw and (raw.endswith(b" ") or any(mark in raw for mark in marks))
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    """One spelling for text that looks the same."""
+    codes, uniques = pd.factorize(column)
+    tidy = uniques.str.normalize("NFC").str.replace("\xa0", " ").str.strip()
+    cells = tidy.where(tidy != "").take(codes, allow_fill=True, fill_value=np.nan)
+    return pd.Series(cells, index=column.index, name=column.name)
+
+
+def _whole_if_possible(column: pd.Series) -> pd.Series:
+    """An empty row, or 12 saved as 12.0, must not change a column's type."""
+    if column.dtype == object and not column.hasnans:
+        return column.infer_objects()
+    if column.dtype.kind != "f":
+        return column
+    values = column.to_numpy()
+    for part in (values[:20], values):
+        if not ((np.abs(part) < 2**53) & (part == np.floor(part))).all():
+            return column
+    return column.astype("int64")
