@@ -1,0 +1,1 @@
+"""Finds and loads problems, their data and solutions. No solution is run here."""

@@ -1,0 +1,32 @@
+"""A solution's mistakes that we can put in our own words."""
+
+import traceback
+from typing import Any
+
+
+class Slip(Exception):
+    def __init__(
+        self, detail: str, fix: str | None = None, rule: str | None = None, measured: object = None
+    ) -> None:
+        super().__init__(detail)
+        self.fix, self.rule, self.measured = fix, rule, measured
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    """An exception as plain data, for the referee to explain."""
+    origin = error.__cause__ if isinstance(error, Slip) and error.__cause__ else error
+    frames = [(frame.f_code.co_filename, n) for frame, n in traceback.walk_tb(origin.__traceback__)]
+    message = str(error)
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        frames.append((error.filename, error.lineno))
+        message = error.msg
+    fault = {
+        "exception": None if isinstance(error, Slip) else type(error).__name__,
+        "message": message[:2_000],
+        "frames": frames[-100:],
+        "missing_name": getattr(error, "name", None) if isinstance(error, NameError) else None,
+        "traceback": "".join(traceback.format_exception(error))[-100_000:],
+    }
+    if isinstance(error, Slip):
+        fault |= {"fix": error.fix, "rule": error.rule, "measured": error.measured}
+    return fault

@@ -1,0 +1,197 @@
+"""The three steps of a job: augment the training rows, make the features, fit and predict."""
+
+import contextlib
+import io
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ioai_core.hooks import Hooks
+from ioai_core.types.dataset import Array, Inputs, take
+from ioai_core.worker.inputs import is_sparse, stack
+from ioai_core.worker.slips import Slip
+
+Source = Callable[[], Inputs]
+"""Gives a fresh copy of some rows each time, so that an edit in place affects nothing else."""
+
+
+def given_by(hooks: Hooks, hook: str, methods: Sequence[str] = ()) -> Any:
+    """What a hook returns: a plain function, or an object with fit and one of the methods."""
+    thing = hooks.call(hook)
+    wanted = f"a function of X{f', or an object with fit and {methods[0]}' if methods else ''}"
+    if thing is None:
+        raise Slip("It returned nothing.", f"End it with `return` and {wanted}.")
+    if isinstance(thing, type):
+        name = thing.__name__
+        raise Slip(f"It returned the class {name}.", f"Return an object of it: {name}().")
+    is_object = hasattr(thing, "fit") and any(hasattr(thing, method) for method in methods)
+    if not is_object and (hasattr(thing, "fit") or not callable(thing)):
+        lack = f", which has no {methods[0]}" if hasattr(thing, "fit") and methods else ""
+        raise Slip(f"It returned a {type(thing).__name__}{lack}.", f"Return {wanted}.")
+    return thing
+
+
+def augment(function: Callable[[Inputs], Any], train: Source) -> Inputs:
+    """The training rows, and after them each view."""
+    X, result = train(), function(train())
+    fix = "Return a list of views, each with the rows of X in their order and shape."
+    if isinstance(result, list | tuple | Iterator):
+        views = list(result)
+    elif getattr(result, "shape", ())[1:] == X.shape:
+        views = list(result)
+    elif len(getattr(result, "shape", ())) == X.ndim:
+        views = [take(result, slice(at, at + len(X))) for at in range(0, len(result), len(X))]
+    else:
+        raise Slip(f"It gave {_kind(result)}.", fix)
+    for view in views:
+        if getattr(view, "shape", None) != X.shape:
+            raise Slip(f"It gave {_kind(view)} as a view of X, whose shape is {X.shape}.", fix)
+    return stack([X, *views])
+
+
+def repeat_labels(y: Array, rows: int) -> Array:
+    """The labels of the training rows and of each view of them."""
+    if rows < len(y) or rows % len(y):
+        raise Slip(f"There are {rows:,} rows of features for {len(y):,} labels.")
+    return np.concatenate([y] * (rows // len(y)))
+
+
+def make_features(thing: Any, splits: Sequence[Source], y: Array | None) -> Iterator[Inputs]:
+    """The features of each split, the training rows first."""
+    if not hasattr(thing, "fit"):
+        parts = [split() for split in splits]
+        ends = np.cumsum([0, *map(len, parts)])
+        X = stack(parts)
+        del parts
+        features = _checked(thing(X), ends[-1])
+        for start, end in zip(ends, ends[1:], strict=False):
+            yield take(features, slice(start, end))
+        return
+    X = splits[0]()
+    rows = len(X)
+    try:
+        first = _fit_transform(thing, X, splits[0], y)
+    except Exception as error:
+        if y is None and _needs_labels(thing, splits[0]):
+            name = type(thing).__name__
+            raise Slip(f"{name}.fit needs labels.", rule="labels", measured="needed") from error
+        raise
+    first = _checked(first, rows)
+    yield first
+    for split in splits[1:]:
+        X = split()
+        rows = len(X)
+        other = _checked(thing.transform(X), rows)
+        if other.shape[1:] != first.shape[1:]:
+            raise Slip(
+                f"It gave {width(first):,} columns for the training rows and {width(other):,} "
+                "for the rows to predict.",
+                "Choose the columns in fit, and make the same ones in every call of transform.",
+            )
+        yield other
+
+
+def width(features: Inputs) -> int:
+    return int(math.prod(features.shape[1:]))
+
+
+def fit_and_predict(
+    thing: Any, train: Inputs, y: Array, rest: Inputs, probabilities: bool
+) -> tuple[Array, list[Any] | None]:
+    """The predictions for `rest`, and for probabilities the class of each column, if known."""
+    rows, classes = rest.shape[0], None
+    if not hasattr(thing, "fit"):
+        answers = _as_array(thing(stack([train, rest])), len(y) + rows)
+        return answers[len(y) :], classes
+    thing.fit(train, y)
+    if probabilities and hasattr(thing, "predict_proba"):
+        answers = thing.predict_proba(rest)
+        if y.ndim > 1 and isinstance(answers, list):  # scikit-learn gives an array a target.
+            answers = np.column_stack([each[:, -1] for each in answers])
+    else:
+        answers = thing.predict(rest)
+    if probabilities and y.ndim == 1:
+        classes = np.asarray(getattr(thing, "classes_", np.unique(y))).tolist()
+    return _as_array(answers, rows), classes
+
+
+def _fit_transform(thing: Any, X: Inputs, again: Source, y: Array | None) -> Any:
+    labels = None if y is None else repeat_labels(y, len(X))
+    if hasattr(thing, "fit_transform"):  # A target encoder, for one, does better this way.
+        return thing.fit_transform(X, labels)
+    thing.fit(X, labels)
+    return thing.transform(again())
+
+
+def _needs_labels(thing: Any, train: Source) -> bool:
+    """Tries a few rows with made-up labels. If that fails differently, labels were the cause."""
+
+    def few() -> Inputs:
+        return take(train(), slice(200))
+
+    def failure(y: Array | None) -> object:
+        try:
+            with (
+                contextlib.redirect_stdout(io.StringIO()),
+                contextlib.redirect_stderr(io.StringIO()),
+            ):
+                _fit_transform(thing, few(), few, y)
+        except Exception as error:
+            return type(error), str(error)[:40]
+        return None
+
+    without = failure(None)
+    return without is not None and without != failure(np.arange(len(few())) % 2)
+
+
+def _checked(features: Any, rows: int) -> Inputs:
+    if is_sparse(features):
+        features = features.tocsr()
+    elif hasattr(features, "to_frame"):
+        features = features.to_frame()
+    elif not hasattr(features, "iloc"):
+        features = _rows_array(features)
+        features = features[:, None] if features.ndim == 1 else features
+    if features.shape[0] != rows:
+        raise Slip(
+            f"It gave {features.shape[0]:,} rows for {rows:,} rows of X.",
+            "Give one row of features for each row of X, in the same order.",
+        )
+    if not width(features):
+        raise Slip("It gave no columns.", "Give at least one feature.")
+    return features
+
+
+def _as_array(answers: Any, rows: int) -> Array:
+    array = _rows_array(answers.toarray() if is_sparse(answers) else answers)
+    if len(array) != rows:
+        raise Slip(
+            f"It gave {len(array):,} predictions for {rows:,} rows of X.",
+            "Give one prediction for each row of X, in the same order.",
+        )
+    if array.dtype.hasobject:
+        cells = array.ravel().tolist()
+        if any(cell is None or cell != cell for cell in cells):
+            raise Slip("Some of its predictions are None or NaN.", "Predict every row.")
+        array = np.array(array.tolist())
+    return array.astype(str) if array.dtype.hasobject else array
+
+
+def _rows_array(values: Any) -> Array:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise Slip("It gave rows of different lengths.", "Give each row the same length.") from None
+    if not array.ndim:
+        fix = "Is a `return` missing?" if values is None else "Give one row for each row of X."
+        raise Slip(f"It gave {_kind(values)} where an array is needed.", fix)
+    return array
+
+
+def _kind(value: object) -> str:
+    if value is None:
+        return "None"
+    shape = getattr(value, "shape", ())
+    return f"the shape {shape}" if shape else f"one {type(value).__name__}"
