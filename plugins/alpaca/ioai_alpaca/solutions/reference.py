@@ -1,0 +1,135 @@
+"""Spike-robust group means, with all their squares and products.
+
+The pixels are noisy copies of a few hidden numbers. Find which pixels go together, measure each
+number as well as the noise allows, and a linear model can do the rest.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations_with_replacement
+from typing import Any, Self
+
+import numpy as np
+
+Array = np.typing.NDArray[Any]
+
+MAX_FEATURES = 100
+SAMPLE_ROWS = 1000  # Enough to tell a correlation of 0.25 from none, among half a million pairs.
+LINKED = 0.25
+SPIKE = 5  # Noise almost never strays this many standard deviations.
+BLOCK_ROWS = 64  # A block stays in the processor's cache while it is read twice.
+
+
+def ioai_features() -> "GroupFeatures":
+    return GroupFeatures()
+
+
+class GroupFeatures:
+    def fit(self, X: Array, y: None = None) -> Self:
+        sample = flatten(X[:SAMPLE_ROWS]).astype(float)
+        self.groups = find_groups(sample)
+        self.noise = [noise_of(sample[:200, group]) for group in self.groups]
+        self.centre = self.measure(sample).mean(axis=0)
+        return self
+
+    def transform(self, X: Array) -> Array:
+        return self.expand(self.measure(flatten(X)) - self.centre)
+
+    def measure(self, pixels: Array) -> Array:
+        """One column for each hidden number."""
+        return robust_means(pixels, self.groups, self.noise)
+
+    def expand(self, Z: Array) -> Array:
+        return with_products(Z, degree=2, limit=MAX_FEATURES)
+
+
+def flatten(X: Array) -> Array:
+    return X.reshape(len(X), -1)
+
+
+def find_groups(pixels: Array) -> list[Array]:
+    """Sets of pixels that rise and fall together, in the order of their first pixels."""
+    # One spike would swamp a correlation, so each pixel is clipped to its own usual range.
+    ordered = np.sort(pixels[:200].T, axis=1)
+    low, middle, high = ordered[:, np.arange(1, 4) * ordered.shape[1] // 4].T
+    varying = np.flatnonzero(high > low)
+    reach = 3 * (high - low)
+    clipped = np.clip(pixels - middle, -reach, reach)[:, varying].astype(np.float32)
+    clipped -= clipped.mean(axis=0)
+    clipped /= np.linalg.norm(clipped, axis=0)
+    linked = clipped.T @ clipped > max(LINKED, 6 / np.sqrt(len(pixels)))
+    np.fill_diagonal(linked, True)
+
+    groups, free = [], np.ones(len(varying), bool)
+    while free.any():
+        group = linked[free.argmax()]
+        while (grown := linked[group].any(axis=0)).sum() > group.sum():
+            group = grown
+        groups.append(varying[group])
+        free &= ~group
+    # A pixel on its own may be a hidden number too, but it is the first to give way.
+    largest = sorted(groups, key=len, reverse=True)[:MAX_FEATURES]
+    alone = [group for group in largest if len(group) == 1]
+    kept = largest if len(alone) <= 12 or len(alone) == len(largest) else largest[: -len(alone)]
+    return sorted(kept, key=lambda group: int(group[0]))
+
+
+def noise_of(copies: Array) -> float:
+    """The standard deviation of one pixel's noise, from the differences between neighbours."""
+    differences = np.abs(np.diff(copies[:, :20], axis=1))
+    return float(np.median(differences)) / 0.954 if differences.size else 0.0
+
+
+def exact_robust_mean(copies: Array, noise: float) -> Array:
+    """The mean of the copies that lie near their median."""
+    ordered = np.sort(copies, axis=1)
+    median = ordered[:, [ordered.shape[1] // 2]]
+    near = np.abs(ordered - median) <= SPIKE * noise
+    means: Array = np.where(near, ordered, 0).sum(axis=1) / near.sum(axis=1)
+    return means
+
+
+def robust_means(pixels: Array, groups: list[Array], noise: list[float]) -> Array:
+    """Plain means are much faster, and are right for every row that has no spike."""
+    sizes = np.array([len(group) for group in groups])
+    averaging = np.zeros((pixels.shape[1], len(groups)))
+    for column, group in enumerate(groups):
+        averaging[group, column] = 1 / len(group)
+    ungrouped = np.flatnonzero(~averaging.any(axis=1))
+    means, squares = np.empty((len(pixels), len(groups))), np.empty(len(pixels))
+
+    def sweep(starts: Array) -> None:
+        for start in starts:
+            rows = slice(start, start + BLOCK_ROWS)
+            block = np.asarray(pixels[rows], dtype=float)
+            np.matmul(block, averaging, out=means[rows])
+            outside = block[:, ungrouped]
+            squares[rows] = np.vecdot(block, block) - np.vecdot(outside, outside)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(sweep, np.array_split(np.arange(0, len(pixels), BLOCK_ROWS), 2)))
+
+    # The scatter of a row about its means follows a chi-squared law, unless the row has a spike.
+    scatter = squares - np.square(means) @ sizes
+    variances = np.square(noise)
+    usual = np.median(scatter) + 3.5 * np.sqrt(2 * np.square(variances) @ (sizes - 1))
+    spiked = np.flatnonzero(scatter > usual)
+    for start in range(0, len(spiked), 1000):
+        block = pixels[spiked[start : start + 1000]]
+        for column, group in enumerate(groups):
+            exact = exact_robust_mean(block[:, group], noise[column])
+            means[spiked[start : start + 1000], column] = exact
+    return means
+
+
+def with_products(Z: Array, degree: int, limit: int | None = None) -> Array:
+    """The columns of Z, then their products, up to a limit on the number of columns."""
+    terms = [
+        term
+        for power in range(1, degree + 1)
+        for term in combinations_with_replacement(range(Z.shape[1]), power)
+    ][:limit]
+    columns = np.empty((len(terms), len(Z)))
+    columns[: Z.shape[1]] = Z.T
+    for place, term in enumerate(terms[Z.shape[1] :], Z.shape[1]):
+        np.multiply(columns[terms.index(term[:-1])], columns[term[-1]], out=columns[place])
+    return columns.T
