@@ -1,0 +1,74 @@
+"""Run, check and grade solutions to AI-olympiad problems.
+
+Each public name is imported on first use, so that `ioai-run --help` does not wait for NumPy.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ioai_core.api import check as check
+    from ioai_core.api import compare as compare
+    from ioai_core.api import explore as explore
+    from ioai_core.api import grade as grade
+    from ioai_core.api import load as load
+    from ioai_core.api import run as run
+    from ioai_core.api import verify as verify
+    from ioai_core.contract.suite import contract_tests as contract_tests
+    from ioai_core.errors import DataError as DataError
+    from ioai_core.errors import InvalidSubmission as InvalidSubmission
+    from ioai_core.errors import IoaiError as IoaiError
+    from ioai_core.errors import PluginError as PluginError
+    from ioai_core.errors import UsageError as UsageError
+    from ioai_core.parts import scorers as scorers
+    from ioai_core.parts import submissions as submissions
+    from ioai_core.parts import validation as validation
+    from ioai_core.parts.files import read_array as read_array
+    from ioai_core.parts.pickles import read_pickle as read_pickle
+    from ioai_core.parts.tables.contest import load_tables as load_tables
+    from ioai_core.parts.tables.reader import read_table as read_table
+    from ioai_core.types.dataset import Array as Array
+    from ioai_core.types.dataset import Dataset as Dataset
+    from ioai_core.types.dataset import Fold as Fold
+    from ioai_core.types.problem import BoundedModel as BoundedModel
+    from ioai_core.types.problem import FixedModel as FixedModel
+    from ioai_core.types.problem import LinearScale as LinearScale
+    from ioai_core.types.problem import Problem as Problem
+    from ioai_core.types.problem import Published as Published
+    from ioai_core.types.problem import Rules as Rules
+    from ioai_core.types.problem import Thresholds as Thresholds
+    from ioai_core.types.records import RunRecord as RunRecord
+    from ioai_core.types.scoring import Expected as Expected
+    from ioai_core.types.scoring import Scorer as Scorer
+    from ioai_core.types.scoring import SubmissionFormat as SubmissionFormat
+
+_MODULES = {
+    "api": "check compare explore grade load run verify",
+    "contract.suite": "contract_tests",
+    "errors": "DataError InvalidSubmission IoaiError PluginError UsageError",
+    "parts": "scorers submissions validation",
+    "parts.files": "read_array",
+    "parts.pickles": "read_pickle",
+    "parts.tables.contest": "load_tables",
+    "parts.tables.reader": "read_table",
+    "types.dataset": "Array Dataset Fold",
+    "types.problem": "BoundedModel FixedModel LinearScale Problem Published Rules Thresholds",
+    "types.records": "RunRecord",
+    "types.scoring": "Expected Scorer SubmissionFormat",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ioai_core' has no attribute {name!r}")
+        if _HOMES[name] == "parts":
+            return importlib.import_module(f"ioai_core.parts.{name}")
+        return getattr(importlib.import_module(f"ioai_core.{_HOMES[name]}"), name)

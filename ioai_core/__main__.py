@@ -1,0 +1,32 @@
+"""The `ioai-run` process: a quick start and a quick exit around the command line."""
+
+import atexit
+import contextlib
+import gc
+import os
+import sys
+
+_RUN_NO_SOLUTION = {"list", "starter", "verify", "explore", "handout", "new"}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments and not _RUN_NO_SOLUTION.union(["-h", "--help", "--version"]) & set(arguments):
+        from ioai_core.sandbox.launch import warm_up
+
+        warm_up()  # Importing scikit-learn is the longest step of most runs, so it starts first.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    from ioai_core.cli.commands import run_command
+
+    status = run_command(arguments)
+    # Taking NumPy and pandas apart, object by object, would cost a tenth of a short run.
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Looks for structure in data, and compares solutions."""

@@ -1,0 +1,224 @@
+"""The Python calls. Each joins the layers below for one command, and imports only what it needs."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from ioai_core.errors import IoaiError, UsageError
+from ioai_core.loading.contest import Contest
+from ioai_core.loading.discovery import installed, plugin_in
+from ioai_core.loading.solution import Solution
+from ioai_core.referee.referee import Referee, library_versions
+from ioai_core.referee.listener import Listener
+from ioai_core.sandbox.launch import warm_up
+from ioai_core.storage import new_folder
+from ioai_core.types.dataset import PublicData
+
+if TYPE_CHECKING:
+    from ioai_core.types.findings import ExploreRecord
+    from ioai_core.types.rankings import CompareRecord, GradeRecord
+    from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
+
+PathLike: TypeAlias = str | Path
+
+
+def run(
+    problem: PathLike,
+    *,
+    data: PathLike | None = None,
+    solution: PathLike | None = None,
+    features: Any = None,
+    model: Any = None,
+    augment: Any = None,
+    out: PathLike = "runs",
+    seed: int = 0,
+    time_limit: float | None = None,
+    listener: Listener | None = None,
+) -> RunRecord:
+    """Runs a solution under the problem's rules, scores it and writes its submission.
+
+    The solution is a name, a file, or else `features`, `model` and `augment`: what those hooks
+    would return. With none of these it is the worked answer. Its failure is in the record.
+    """
+    given = {"ioai_augment": augment, "ioai_features": features, "ioai_model": model}
+    objects = {hook: thing for hook, thing in given.items() if thing is not None}
+    if objects and solution is not None:
+        raise UsageError("Give either solution=, or features=, model= and augment=.")
+    if not isinstance(solution, str | Path | None):
+        raise UsageError("solution= is a name or a file. Give objects as features= or model=.")
+    warm_up()
+    listener = listener or Listener()
+    referee = Referee(_open(problem, data, listener), seed, time_limit, [Path(out)])
+    private = referee.contest.private_paths()
+    chosen = Solution.from_objects(objects, private) if objects else referee.solution(solution)
+    with _meanwhile(lambda: _prepare_for_record(referee.contest)):
+        return referee.run(chosen, Path(out).expanduser(), listener)
+
+
+def load(problem: PathLike, *, data: PathLike | None = None) -> PublicData:
+    """The training inputs and labels and the test inputs, as a solution gets them."""
+    warm_up()  # So that the run which usually follows finds the workers ready.
+    return Contest(problem, data).public_data()
+
+
+def verify(
+    problem: PathLike,
+    file: PathLike,
+    *,
+    data: PathLike | None = None,
+    answers: PathLike | None = None,
+) -> VerifyRecord:
+    """Says whether the organisers would accept a submission, and scores it given the answers."""
+    from ioai_core.referee.verify import verify_file
+
+    if not (path := Path(file).expanduser()).is_file():
+        raise UsageError(f"There is no file {file}.")
+    contest = Contest(problem, data)
+    return verify_file(contest, path, contest.answers(answers) if answers else None)
+
+
+def compare(
+    problem: PathLike,
+    solutions: Sequence[PathLike] = (),
+    *,
+    data: PathLike | None = None,
+    out: PathLike = "runs",
+    seed: int = 0,
+    time_limit: float | None = None,
+    listener: Listener | None = None,
+) -> CompareRecord:
+    """Ranks solutions on the same folds: by default, all the problem's named ones."""
+    from ioai_core.analysis.compare import compare_solutions
+
+    warm_up()
+    listener = listener or Listener()
+    referee = Referee(_open(problem, data, listener), seed, time_limit, [Path(out)])
+    contest = referee.contest
+    choices = [solutions] if isinstance(solutions, str | Path) else solutions
+    if not (choices := list(dict.fromkeys(choices or contest.plugin.solutions()))):
+        raise UsageError(f"{contest.name} has no named solutions. Give the files to compare.")
+    chosen = {str(choice): referee.solution(choice) for choice in choices}
+    folder = new_folder(
+        Path(out).expanduser(), "compare", contest.name, "practice" * contest.practice
+    )
+    with _meanwhile(_prepare_for_page):
+        record = compare_solutions(referee, chosen, listener, folder / "compare.html")
+    _publish(record)
+    return record
+
+
+def explore(
+    problem: PathLike, *, data: PathLike | None = None, out: PathLike = "runs", **flags: Any
+) -> ExploreRecord:
+    """Looks for structure in a problem's data, or in a folder of contest files.
+
+    For a folder, `target`, `id_column`, `train` and `test` settle what the files leave open.
+    """
+    from ioai_core.analysis.explore import findings_in
+    from ioai_core.loading.contest import source_of
+    from ioai_core.types.findings import ExploreRecord
+
+    path = Path(problem).expanduser()
+    is_problem = any(location.name == problem for location in installed()) or plugin_in(path)
+    with _meanwhile(_prepare_for_page):
+        if is_problem or not path.is_dir():
+            if any(flags.values()):
+                raise UsageError("--train, --test, --target and --id are for a folder of files.")
+            contest = Contest(problem, data)
+            name, dataset, source = contest.name, contest.dataset, contest.source
+            classes = contest.scorer.needs != "values"
+        else:
+            from ioai_core.authoring.files import Flags
+            from ioai_core.authoring.inference import dataset_in
+
+            if data is not None:
+                raise UsageError(f"{problem} is a folder of data already, so leave out --data.")
+            dataset, classes = dataset_in(path, Flags(**flags))
+            name, source = path.resolve().name, source_of(path.resolve(), dataset)
+        findings, notes = findings_in(dataset, classes)
+    folder = new_folder(Path(out).expanduser(), "explore", name, "practice" * source.practice)
+    record = ExploreRecord(
+        problem=name, data=source, findings=findings, notes=notes, page=folder / "explore.html"
+    )
+    _publish(record)
+    return record
+
+
+def grade(
+    problem: PathLike,
+    entrants: PathLike,
+    *,
+    data: PathLike | None = None,
+    answers: PathLike | None = None,
+    out: PathLike = "runs",
+    seed: int = 0,
+    time_limit: float | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    trust_solutions: bool = False,
+    listener: Listener | None = None,
+) -> GradeRecord:
+    """Grades everything in the folder of entrants. Results that are already stored are kept."""
+    from ioai_core.grading.grader import Grader
+    from ioai_core.reports.leaderboard import write_feedback, write_spreadsheet
+
+    folder, out = Path(entrants).expanduser(), Path(out).expanduser()
+    if not folder.is_dir():
+        raise UsageError(f"There is no folder {entrants}.")
+    listener = listener or Listener()
+    contest = _open(problem, data, listener)
+    answers = Path(answers).expanduser() if answers else contest.private_answers()
+    referee = Referee(contest, seed, time_limit, [folder, out, *filter(None, [answers])])
+    record = Grader(referee, answers, out, trust_solutions).grade(folder, jobs, cluster, listener)
+    write_spreadsheet(record)
+    write_feedback(record)
+    _publish(record)
+    return record
+
+
+def check(
+    problem: PathLike, *, data: PathLike | None = None, listener: Listener | None = None
+) -> CheckRecord:
+    """Runs the contract checks on a problem's plugin."""
+    from ioai_core.contract.suite import Suite
+
+    return Suite(problem, data).record(listener or Listener())
+
+
+def _open(problem: PathLike, data: PathLike | None, listener: Listener) -> Contest:
+    listener.stage("loading the data")
+    return Contest(problem, data)
+
+
+def _publish(record: CompareRecord | ExploreRecord | GradeRecord) -> None:
+    from ioai_core.reports.html import write_page
+
+    write_page(record)
+
+
+@contextlib.contextmanager
+def _meanwhile(preparation: Callable[[], object]) -> Iterator[None]:
+    """Uses the time spent waiting for workers. An error will come again where it matters."""
+
+    def quietly() -> None:
+        with contextlib.suppress(IoaiError, OSError, ImportError):
+            preparation()
+
+    thread = threading.Thread(target=quietly, daemon=True)
+    thread.start()
+    yield
+    thread.join()
+
+
+def _prepare_for_record(contest: Contest) -> object:
+    importlib.import_module("ioai_core.parts.tables.sheet")
+    return contest.source, library_versions()
+
+
+def _prepare_for_page() -> None:
+    importlib.import_module("ioai_core.reports.charts")

@@ -1,0 +1,1 @@
+"""Writes files for people to work on: plugins, starters and handouts."""

@@ -1,0 +1,1 @@
+"""The checks that every problem's plugin must pass."""

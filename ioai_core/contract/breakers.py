@@ -1,0 +1,71 @@
+"""For each rule that a problem declares, a solution that breaks it."""
+
+import math
+from collections.abc import Iterator
+
+import psutil
+
+from ioai_core.errors import PluginError
+from ioai_core.loading.solution import Solution
+from ioai_core.sandbox.system import usable_cores
+from ioai_core.types.problem import BoundedModel, Rules
+
+_A_MODEL = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
+_BUSY = """\
+import hashlib, threading, time
+def busy(end=time.monotonic() + 0.6):
+    while time.monotonic() < end:
+        hashlib.sha256(bytes(2**20)).digest()
+threads = [threading.Thread(target=busy) for _ in range({count})]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+def ioai_features():
+    return lambda X: [[0]] * len(X)
+"""
+
+
+def rule_breakers(rules: Rules) -> Iterator[tuple[str, Rules, Solution]]:
+    """The rule, the rules to run under, and the solution. Time and memory are scaled down."""
+    for rule, source, changes in _sources(rules):
+        if not rules.model:
+            source += _A_MODEL
+        changes = {"libraries": None} | changes
+        yield rule, rules.model_copy(update=changes), Solution.from_source("breaker.py", source)
+
+
+def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
+    yield "time", "while True:\n    pass\n", {"seconds": min(rules.seconds, 0.2)}
+    if rules.max_features:
+        columns = f"numpy.broadcast_to(0.0, (len(X), {rules.max_features + 1}))"
+        yield (
+            "features",
+            f"import numpy\ndef ioai_features():\n    return lambda X: {columns}\n",
+            {},
+        )
+    if not rules.supervised_features:
+        fit = "    def fit(self, X, y):\n        self.mean = y.sum()\n"
+        transform = "    def transform(self, X):\n        return [[0]] * len(X)\n"
+        yield "labels", f"class A:\n{fit}{transform}def ioai_features():\n    return A()\n", {}
+    if rules.model:
+        yield "model", _A_MODEL, {}
+    if isinstance(rules.model, BoundedModel):
+        yield from (("model", source, {}) for source in _out_of_bounds(rules.model))
+    if rules.memory_mb:
+        if rules.memory_mb * 2**20 > psutil.virtual_memory().total:
+            raise PluginError(f"This machine would run out before a limit of {rules.memory_mb} MB.")
+        limit = min(rules.memory_mb, 50)
+        hog = f"import time\nhog = b'x' * {limit + 50} * 2**20\ntime.sleep(5)\n"
+        yield "memory", hog, {"memory_mb": limit}
+    if rules.threads and rules.threads < len(usable_cores()):
+        yield "threads", _BUSY.format(count=rules.threads + 2), {}
+    if rules.libraries is not None:
+        yield "libraries", "import no_such_library\n", {"libraries": rules.libraries}
+
+
+def _out_of_bounds(model: BoundedModel) -> Iterator[str]:
+    module, _, name = model.estimator.rpartition(".")
+    for setting, (low, high) in model.bounds.items():
+        if math.isinf(low) and math.isinf(high):
+            raise PluginError(f"The bounds on {setting} rule out no number.")
+        settings = {key: min(max(1, a), b) for key, (a, b) in model.bounds.items()}
+        settings[setting] = low - 1 if math.isinf(high) else high + 1
+        yield f"from {module} import {name}\ndef ioai_model():\n    return {name}(**{settings!r})\n"

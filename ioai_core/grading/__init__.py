@@ -1,0 +1,1 @@
+"""Grades a folder of entrants, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Shows records as terminal text, HTML and CSV."""

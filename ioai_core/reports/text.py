@@ -1,0 +1,154 @@
+"""Records as text for a terminal. click drops the colours where the output is not one."""
+
+import shlex
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+
+from click import style
+
+from ioai_core.reports import words
+from ioai_core.types.findings import ExploreRecord
+from ioai_core.types.problem import Problem
+from ioai_core.types.rankings import CompareRecord, GradeRecord
+from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
+
+WIDTH, MAX_EVIDENCE = 100, 4
+_COLOURS = {"ok": "green", "passed": "green", "broken": "red", "failed": "red"}
+_COLOURS |= {"off": "yellow", "skipped": "yellow"}
+
+
+def run_text(record: RunRecord) -> str:
+    title = f"{record.problem} / {plain(record.solution)}"
+    if record.error:
+        practice = " (on made-up practice data)" * record.data.practice
+        lines = [style(f"{title} {record.error.headline}", fg="red", bold=True) + practice]
+        lines += [f"  {plain(line)}" for line in words.failure_lines(record.error)]
+        traceback = record.folder / "traceback.txt"
+        details = traceback if traceback.exists() else record.folder / "run.json"
+        return "\n".join([*lines, style(f"  Details: {near(details)}", dim=True)])
+    assert record.submission
+    score = style(words.number(record.score), bold=True)
+    rules = _table(words.verdict_table(record.verdicts, record.time_limit), header=False)
+    above = [(record.metric, f"{score} ({words.direction(record)})"), *words.run_facts(record)]
+    below = [("Time", words.timings(record)), ("Submission", near(record.submission))]
+    below += [("Note", note) for note in record.notes]
+    width = max(len(name) for name, _ in above + below)
+    top, bottom = ([f"  {n:{width}}  {text}" for n, text in facts] for facts in (above, below))
+    return "\n".join([f"{title} {words.on_data(record)}", "", *top, "", *rules, "", *bottom])
+
+
+def progress_text(record: RunRecord, last: float | None, best: float | None) -> str:
+    """Under --watch: this score against the one before, and the best so far."""
+    parts = []
+    if record.score is not None and last is not None:
+        change = record.score - last
+        better = (change > 0) == record.greater_is_better
+        verdict = style("better", fg="green") if better else style("worse", fg="red")
+        parts.append(f"Change from the last score: {change:+.4g}{f', {verdict}' * bool(change)}.")
+    if best is not None:
+        parts.append(f"Best so far: {words.number(best)}.")
+    return "  " + " ".join([*parts, "Waiting for the next save. Ctrl-C stops."])
+
+
+def verify_text(record: VerifyRecord) -> str:
+    title = f"{plain(record.file.name)} is {{}} for {record.problem}, {words.on_data(record)}"
+    if not record.valid:
+        lines = [title.replace("{}", style("not valid", fg="red", bold=True))]
+        return "\n".join(lines + [f"  {plain(fault)}" for fault in record.faults])
+    lines = [title.replace("{}", style("valid", fg="green", bold=True)), f"  {record.rows:,} rows"]
+    if record.score is None:
+        lines.append("  Not scored: that needs --answers.")
+    else:
+        points = "" if record.points is None else f", for {record.points:.4g} points"
+        lines.append(f"  {record.metric} {words.number(record.score)}{points}")
+    return "\n".join(lines + [f"  {note}" for note in record.notes])
+
+
+def compare_text(record: CompareRecord) -> str:
+    lines = [
+        f"{record.problem} {words.on_data(record)}: {record.metric}, {words.direction(record)}"
+    ]
+    for table in words.compare_tables(record):
+        lines += ["", *_table(table)] * bool(table.rows)
+    lines += [
+        f"  {plain(r.solution)}: {r.error.detail}"
+        for r in record.rows
+        if r.error and not r.error.rule
+    ]
+    notes = [f"  {note}" for note in words.compare_notes(record)]
+    return "\n".join([*lines, "", *notes, f"  Page: {near(record.page)}"])
+
+
+def explore_text(record: ExploreRecord) -> str:
+    lines = [f"{plain(record.problem)} {words.on_data(record)}"]
+    for number, finding in enumerate(record.findings, 1):
+        lines += ["", style(_wrap(f"{number}. {finding.sentence}", 0), bold=True)]
+        lines += [_wrap(line, 3) for line in finding.evidence[:MAX_EVIDENCE]]
+        if (more := len(finding.evidence) - MAX_EVIDENCE) > 0:
+            lines.append(f"   ({more} more on the page)")
+        lines.append(style(_wrap(f"Next: {finding.next_step}", 3), fg="cyan"))
+    if not record.findings:
+        lines += ["", "No structure stands out from chance."]
+    return "\n".join([*lines, "", *record.notes, f"Page: {near(record.page)}"])
+
+
+def grade_text(record: GradeRecord) -> str:
+    title = f"{record.problem} {words.on_data(record)}: {record.metric} on the {record.scored_on}"
+    paths = [record.page, record.spreadsheet, record.page.parent / "feedback"]
+    files = zip(("Page", "Spreadsheet", "Feedback"), map(near, paths), strict=True)
+    ending = [_wrap(note, 2) for note in words.grade_notes(record)]
+    ending += [f"  {name:11}  {path}" for name, path in files]
+    return "\n".join([title, "", *_table(words.grade_table(record)), "", *ending])
+
+
+def check_text(record: CheckRecord) -> str:
+    rows = [[result.status, result.check, result.message] for result in record.results]
+    return "\n".join([record.problem, *_table(words.Table(["", "", ""], rows), header=False)])
+
+
+def problem_text(name: str, problem: Problem, solutions: dict[str, str]) -> str:
+    lines = [style(f"{problem.title} ({name})", bold=True), "", problem.statement.strip()]
+    lines += ["", "Rules", *(f"  {rule}" for rule in problem.rules.in_words().values())]
+    if problem.points:
+        lines += ["", f"Points: {problem.points}"]
+    if solutions:
+        table = words.Table(["", ""], [list(pair) for pair in solutions.items()])
+        lines += ["", "Named solutions", *_table(table, header=False)]
+    return "\n".join(lines)
+
+
+def new_text(folder: Path, decisions: dict[str, str]) -> str:
+    table = words.Table(["", ""], [list(pair) for pair in decisions.items()])
+    path = shlex.quote(str(folder) if len(folder.parts) > 1 else f"./{folder}")
+    steps = [f"  ioai-run {path}", f"  ioai-run check {path}"]
+    ending = "Edit the marked lines of its plugin.py. Then:"
+    return "\n".join([f"Wrote {folder}", *_table(table, header=False), ending, *steps])
+
+
+def plain(text: str) -> str:
+    """With no control characters, so that a file's name cannot redraw the screen."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def near(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _wrap(text: str, indent: int) -> str:
+    margins = {"initial_indent": " " * indent, "subsequent_indent": " " * (indent or 3)}
+    return textwrap.fill(plain(text), WIDTH, **margins)  # type: ignore[arg-type]
+
+
+def _table(table: words.Table, header: bool = True) -> Iterable[str]:
+    rows = [list(map(plain, row)) for row in [table.header] * header + table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        cells = [
+            cell.rjust(width) if place in table.numeric else cell.ljust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ]
+        if not header and row[0] in _COLOURS:
+            cells[0] = style(cells[0], fg=_COLOURS[row[0]])
+        line = f"  {'  '.join(cells)}".rstrip()
+        yield style(line, dim=True) if header and not number else line

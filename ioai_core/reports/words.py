@@ -1,0 +1,154 @@
+"""The phrases and cells that the terminal, the pages and the spreadsheet share."""
+
+from dataclasses import dataclass
+
+from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, GradeRow, Row
+from ioai_core.types.records import Failure, ProblemRecord, RunRecord, Verdict
+
+NOISE_NOTE = "A gap marked (noise) is inside the 95% margin of a paired bootstrap."
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    numeric: frozenset[int] = frozenset()
+    """The columns that are set to the right."""
+
+    def without_empty_columns(self) -> "Table":
+        kept = [place for place in range(len(self.header)) if any(row[place] for row in self.rows)]
+        header, *rows = ([row[place] for place in kept] for row in [self.header, *self.rows])
+        return Table(
+            header, rows, frozenset(n for n, old in enumerate(kept) if old in self.numeric)
+        )
+
+
+def number(value: float | None, digits: int = 5) -> str:
+    if value is None:
+        return ""
+    if abs(value) >= 1e15 or 0 < abs(value) < 1e-3:
+        return f"{value:.3g}"
+    return f"{value:,.{max(0, digits - len(str(int(abs(value)))))}f}"
+
+
+def on_data(record: ProblemRecord) -> str:
+    return "on made-up practice data" if record.data.practice else f"on {record.data.folder}"
+
+
+def direction(record: RunRecord | CompareRecord | GradeRecord) -> str:
+    return f"{'higher' if record.greater_is_better else 'lower'} is better"
+
+
+def failure_lines(failure: Failure) -> list[str]:
+    place = [": ".join(filter(None, [failure.place, failure.code]))] if failure.place else []
+    return [failure.detail, *place, *filter(None, [failure.fix])]
+
+
+def run_facts(record: RunRecord) -> list[tuple[str, str]]:
+    """What stands under the score."""
+    facts = []
+    if len(record.fold_scores) > 1:
+        facts.append(("Folds", "  ".join(map(number, record.fold_scores))))
+    if record.points is not None:
+        facts.append(("Points", f"{record.points:.4g}"))
+    if published := record.published:
+        whose = "" if published.solution == record.solution else f" for {published.solution}"
+        other = ", which are other data" * record.data.practice
+        facts.append(("Published", f"{published.score:g}{whose}, on {published.on}{other}"))
+    return facts
+
+
+def timings(record: RunRecord) -> str:
+    names = {"referee": "starting workers and scoring"}
+    spent = {names.get(stage, stage): s for stage, s in record.timings.items() if s >= 0.005}
+    return ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in spent.items())
+
+
+def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
+    rows = []
+    for verdict in verdicts:
+        measured = verdict.measured
+        measured = f"{measured:.2f}" if isinstance(measured, float) else str(measured)
+        replaced = " (--time-limit)" * (verdict.rule == "time" and time_limit is not None)
+        result, how = (
+            "ok" if verdict.ok else "broken",
+            "enforced" if verdict.enforced else "checked",
+        )
+        if verdict.rule == "confinement" and not verdict.enforced:
+            result, how = "off", "not enforced"
+        rows.append(
+            [result, verdict.statement + replaced, f"{measured} {verdict.unit}".strip(), how]
+        )
+    return Table(["", "Rule", "Measured", ""], rows)
+
+
+def verdict_of(row: Row) -> str:
+    if row.error is None:
+        return "ok" if row.score is not None else "valid, unscored"
+    return row.error.headline
+
+
+def gap_of(row: Row) -> str:
+    if row.gap is None:
+        return ""
+    if not row.gap.size and not row.gap.margin:
+        return "none"
+    return f"{row.gap.size:.2g}" + " (noise)" * row.gap.within_noise
+
+
+def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
+    """The ranked solutions, and those with no score."""
+
+    def shared(row: CompareRow) -> list[str]:
+        published = f"{row.published.score:g}" if row.published else ""
+        return [published, str(row.n_features or ""), f"{row.seconds:.2f}", verdict_of(row)]
+
+    names = ["Published", "Features", "Seconds", "Verdict"]
+    ranked = Table(
+        ["Rank", "Solution", record.metric, "Gap to best", *names],
+        [
+            [str(r.rank), r.solution, number(r.score), gap_of(r), *shared(r)]
+            for r in record.rows
+            if r.rank
+        ],
+        frozenset({0, 2, 4, 5, 6}),
+    )
+    apart = Table(
+        ["Not ranked", "Analysis only", *names],
+        [[r.solution, number(r.analysis_score), *shared(r)] for r in record.rows if not r.rank],
+        frozenset({1, 2, 3, 4}),
+    )
+    return ranked.without_empty_columns(), apart.without_empty_columns()
+
+
+def compare_notes(record: CompareRecord) -> list[str]:
+    notes = [NOISE_NOTE]
+    if places := list(dict.fromkeys(row.published.on for row in record.rows if row.published)):
+        other = ": other data than these" * record.data.practice
+        notes.append(f"Published scores are on {' or '.join(places)}{other}.")
+    return notes
+
+
+def grade_table(record: GradeRecord) -> Table:
+    def cells(row: GradeRow) -> list[str]:
+        points = "" if row.points is None else f"{row.points:.4g}"
+        seconds = "" if row.seconds is None else f"{row.seconds:.2f}"
+        start = [str(row.rank or ""), row.solution, number(row.score)]
+        return [*start, points, gap_of(row), seconds, verdict_of(row)]
+
+    header = ["Rank", "Entrant", record.metric, "Points", "Gap to above", "Seconds", "Verdict"]
+    table = Table(header, list(map(cells, record.rows)), frozenset({0, 2, 3, 5}))
+    return table.without_empty_columns()
+
+
+def grade_notes(record: GradeRecord) -> list[str]:
+    notes = list(record.notes)
+    if not record.confined:
+        notes.insert(0, "UNCONFINED: entrants' code could have read the answers or each other.")
+    refusals = [
+        row.error for row in record.rows if row.error and row.error.headline == "was not run"
+    ]
+    notes += dict.fromkeys(refusal.detail for refusal in refusals)
+    if kept := sum(row.stored for row in record.rows):
+        notes.append(f"{kept} of the {len(record.rows)} results were stored by an earlier command.")
+    return notes
