@@ -43,7 +43,11 @@ def whole(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".draft-{os.urandom(4).hex()}{path.suffix}")
     try:
         yield draft
-        draft.replace(path)
+        if path.is_dir():  # An empty folder may be someone's working folder, so it stays.
+            for child in list(draft.iterdir()):
+                child.rename(path / child.name)
+        else:
+            draft.replace(path)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft, ignore_errors=True)

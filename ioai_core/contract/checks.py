@@ -144,7 +144,7 @@ def worked_answer_wins(subject: Subject) -> None:
     worked = float(np.mean(scores))
     perfect = np.mean([scorer(truth, subject.certain(truth)) for truth in truths])
     for constant in constants:
-        guesses = [np.repeat([constant], len(truth), axis=0) for truth in truths]
+        guesses = [np.repeat(np.asarray(constant)[None], len(truth), axis=0) for truth in truths]
         if contest.expected.one_column_a_class:
             guesses = [by_class(guess, contest.expected.classes) for guess in guesses]
         plain = float(np.mean(list(map(scorer, truths, guesses))))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.errors import DataError, InvalidSubmission
-from ioai_core.parts.tables.reader import read_table
+from ioai_core.parts.tables.reader import column_names, read_table
 from ioai_core.parts.tables.sheet import Sheet
 from ioai_core.types.dataset import Array, Dataset
 from ioai_core.types.scoring import Expected, SubmissionFormat
@@ -17,7 +17,7 @@ def read_answers(
 ) -> Array:
     """One label for each test row, in the test file's order."""
     ids = [dataset.id_column] if dataset.id_column else []
-    columns = read_table(path, optional=[*ids, *dataset.targets]).frame.columns
+    columns = column_names(path, [*ids, *dataset.targets])
     expected = replace(expected, from_organisers=True)
     try:
         if dataset.targets and all(name in columns for name in dataset.targets):

@@ -31,12 +31,9 @@ def stratified(dataset: Dataset, rng: Generator, folds: int = 5) -> list[Fold]:
 
 def grouped(dataset: Dataset, rng: Generator, column: str, folds: int = 5) -> list[Fold]:
     """Rows with one value in the column stay together. A timestamp groups by day."""
-    from ioai_core.parts.tables.dates import holds_dates
+    from ioai_core.parts.tables.dates import days_or_values
 
-    values = _column(dataset, column)
-    if holds_dates(values) or values.dtype.kind == "M":
-        values = values.astype(str).str[: len("2024-01-31")]
-    groups, names = values.factorize(use_na_sentinel=False)
+    groups, names = days_or_values(_column(dataset, column)).factorize(use_na_sentinel=False)
     return _deal(rng.permutation(len(names))[groups], folds, f"different values of {column}")
 
 

@@ -21,11 +21,12 @@ class Silent(Listener):
 class Prefixed(Listener):
     """Says whose stage it is, where there are several solutions."""
 
-    def __init__(self, listener: Listener, prefix: str) -> None:
-        self._listener, self._prefix = listener, prefix
+    def __init__(self, listener: Listener, prefix: str, prints: bool = True) -> None:
+        self._listener, self._prefix, self._prints = listener, prefix, prints
 
     def stage(self, text: str) -> None:
         self._listener.stage(f"{self._prefix}, {text}")
 
     def printed(self, text: str) -> None:
-        self._listener.printed(text)
+        if self._prints:
+            self._listener.printed(text)

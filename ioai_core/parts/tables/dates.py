@@ -25,6 +25,13 @@ def holds_dates(column: pd.Series) -> bool:
     return bool(cells) and all(isinstance(cell, str) and _is_date(cell) for cell in cells)
 
 
+def days_or_values(column: pd.Series) -> pd.Series:
+    """Timestamps in our spelling without their times, and any other column as it is."""
+    first = str(column.dropna().head(1).tolist()[:1])
+    is_timestamps = column.dtype.kind == "M" or re.match(r"\['\d{4}-\d\d-\d\d[ T]", first)
+    return column.astype(str).str[: len("2024-01-31")] if is_timestamps else column
+
+
 def _is_date(cell: str) -> bool:
     return bool(_ONE_ORDER.fullmatch(cell) or _EITHER_ORDER.fullmatch(cell))
 

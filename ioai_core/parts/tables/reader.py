@@ -1,6 +1,5 @@
 """Reads a CSV file as people really save it, and gives the table that the clean file would."""
 
-import csv
 import io
 import re
 import warnings
@@ -62,19 +61,21 @@ def read_table(
     never turned into numbers.
     """
     raw = _table_text(path)
-    try:
-        layout = find_layout(path.name, raw, [*expected, *optional])
-        missing = [name for name in expected if name not in layout.names]
-        if header_optional and len(missing) == len(expected):
-            layout, missing = headless_layout(raw, expected), []
-        if missing:
-            found = some([name[:40] for name in layout.names if name], 8)
-            raise DataError(f"{path.name} has no column {some(missing)}. Its columns: {found}.")
-        if len(layout.names) > MAX_COLUMNS:
-            raise DataError(f"{path.name} has more than {MAX_COLUMNS:,} columns.")
-        return _parse(path.name, raw, layout, labels, text)
-    except csv.Error as error:
-        raise DataError(f"{path.name} is not a CSV file: {error}.") from None
+    layout = find_layout(path.name, raw, [*expected, *optional])
+    missing = [name for name in expected if name not in layout.names]
+    if header_optional and len(missing) == len(expected):
+        layout, missing = headless_layout(raw, expected), []
+    if missing:
+        found = some([name[:40] for name in layout.names if name], 8)
+        raise DataError(f"{path.name} has no column {some(missing)}. Its columns: {found}.")
+    if len(layout.names) > MAX_COLUMNS:
+        raise DataError(f"{path.name} has more than {MAX_COLUMNS:,} columns.")
+    return _parse(path.name, raw, layout, labels, text)
+
+
+def column_names(path: Path, optional: Sequence[str] = ()) -> list[str]:
+    """Without parsing the rows."""
+    return [name for name in find_layout(path.name, _table_text(path), optional).names if name]
 
 
 def _table_text(path: Path) -> bytes:

@@ -1,0 +1,111 @@
+"""Packs what students get: the problem, its public data and a starter. Nothing else goes in."""
+
+import ast
+import zipfile
+from pathlib import Path
+
+from ioai_core.authoring.rendering import render
+from ioai_core.authoring.starter import starter_text
+from ioai_core.errors import IoaiError, PluginError, UsageError
+from ioai_core.loading.contest import PRACTICE_NOTE, Contest
+from ioai_core.loading.imports import imports_of, read_source
+from ioai_core.loading.solution import STARTER
+from ioai_core.sandbox.client import scratch_folder
+from ioai_core.storage import whole
+
+_GENERATOR = "ioai_practice_data"
+
+
+def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
+    """Returns the names in the zip."""
+    if file.suffix.lower() != ".zip":
+        raise UsageError(f"A handout is a zip file, so {file} should end in .zip.")
+    if file.exists():
+        raise UsageError(f"{file} exists already, and nothing is overwritten.")
+    contest = Contest(problem, data)
+    if leaky := contest.dataset.test_labels_in:
+        raise UsageError(f"{leaky} also holds the test labels. Take them out of it first.")
+    texts = _plugin_sources(contest)
+    _check_loads(contest, texts)
+    for name in (Path(STARTER), Path(STARTER).with_suffix(".ipynb")):
+        texts[str(name)] = starter_text(contest, ".", None, name)
+    texts["README.md"] = render("handout/README.md")
+    # Only files that the loader opens: the folder may also hold the answers.
+    files = [*contest.files, *[contest.folder / PRACTICE_NOTE] * contest.practice]
+
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        whole(file) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive,
+    ):
+        for name, text in texts.items():
+            archive.writestr(f"{contest.name}/{name}", text)
+        for path in files:
+            inside = f"{contest.name}/data/{path.relative_to(contest.folder).as_posix()}"
+            is_binary = path.suffix in (".npy", ".npz", ".pickle")  # Floats hardly compress.
+            archive.write(path, inside, zipfile.ZIP_STORED if is_binary else None)
+        return archive.namelist()
+
+
+def _plugin_sources(contest: Contest) -> dict[str, str]:
+    """plugin.py without its generator, and the neighbours that the rest of it imports."""
+    folder = contest.plugin.folder
+    texts = {"plugin.py": _without_generator(read_source(contest.plugin.location.file))}
+    pending = [texts["plugin.py"]]
+    for source in pending:
+        for module, _ in imports_of(source, package=folder.name):
+            package, neighbour, *_ = *module.split("."), ""
+            path = folder / f"{neighbour}.py"
+            if package == folder.name and path.is_file() and path.name not in texts:
+                texts[path.name] = _without_generator(read_source(path))
+                pending.append(texts[path.name])
+    return texts
+
+
+def _without_generator(source: str) -> str:
+    """Also removes what only the generator used, with the comments above each part."""
+    statements = ast.parse(source).body
+    removed = [each for each in statements if _GENERATOR in _defined_by(each)]
+    for gone in removed:
+        kept = [each for each in statements if each not in removed]
+        for each in kept:
+            names = _defined_by(each)
+            others = (_used_by(other) for other in kept if other is not each)
+            is_hook = any(name.startswith("ioai_") for name in names)
+            if names & _used_by(gone) and not is_hook and not any(names & used for used in others):
+                removed.append(each)
+    lines, end, dropped = source.split("\n"), 0, set()
+    for each in statements:
+        start, end = end, each.end_lineno or each.lineno
+        if each in removed:
+            dropped.update(range(start, end))
+    return "\n".join(line for number, line in enumerate(lines) if number not in dropped)
+
+
+def _defined_by(statement: ast.stmt) -> set[str]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return {name}
+        case ast.Import(names=names) | ast.ImportFrom(names=names):
+            return {(alias.asname or alias.name).partition(".")[0] for alias in names}
+        case ast.Assign() | ast.AnnAssign():
+            nodes = ast.walk(statement)
+            return {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return set()
+
+
+def _used_by(statement: ast.stmt) -> set[str]:
+    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+
+
+def _check_loads(contest: Contest, texts: dict[str, str]) -> None:
+    with scratch_folder() as folder:
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        try:
+            Contest(folder, contest.folder).folds(seed=0)
+        except IoaiError as error:
+            raise PluginError(
+                "The handout would not run. Keep the generator in a module of its own, and import "
+                f"neighbours as `from . import name`. {error}"
+            ) from None
