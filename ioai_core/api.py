@@ -216,7 +216,8 @@ def _meanwhile(preparation: Callable[[], object]) -> Iterator[None]:
 
 
 def _prepare_for_record(contest: Contest) -> object:
-    importlib.import_module("ioai_core.parts.tables.sheet")
+    for module in (*contest.scorer.imports, "ioai_core.parts.tables.sheet"):
+        importlib.import_module(module)
     return contest.source, library_versions()
 
 

@@ -1,5 +1,11 @@
-"""Ready scorers for `ioai_scorer`. scikit-learn is imported when a score is first needed."""
+"""Ready scorers for `ioai_scorer`, built on scikit-learn's.
 
+RMSE and ARI are written out, and tested against scikit-learn's: importing it here as well as in
+the workers would make a run of Alpaca or Segment take half as long again.
+"""
+
+import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -10,6 +16,8 @@ from ioai_core.parts.predictions import label_key
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Needs, Predictions, Scorer
 
+_Scorer = functools.partial(Scorer, imports=("sklearn.metrics",))
+
 
 def _metric(name: str, *arguments: Any, **options: Any) -> float:
     from sklearn import metrics
@@ -18,11 +26,10 @@ def _metric(name: str, *arguments: Any, **options: Any) -> float:
 
 
 def _plain(name: str, metric: str, greater: bool, needs: Needs, **options: Any) -> Scorer:
-    return Scorer(name, lambda y, guess: _metric(metric, y, guess, **options), greater, needs)
+    return _Scorer(name, lambda y, guess: _metric(metric, y, guess, **options), greater, needs)
 
 
 def rmse() -> Scorer:
-    # Written out, since importing scikit-learn for it would double the time of a short run.
     def score(y: Array, guess: Array) -> float:
         return float(np.mean(np.sqrt(np.mean(np.square(guess - y), axis=0))))
 
@@ -39,7 +46,7 @@ def rmsle() -> Scorer:
             raise ValueError(f"a prediction is {guess.min():.4g}, and none may be below 0")
         return _metric("root_mean_squared_log_error", y, guess)
 
-    return Scorer("RMSLE", score, greater_is_better=False)
+    return _Scorer("RMSLE", score, greater_is_better=False)
 
 
 def r2() -> Scorer:
@@ -54,7 +61,7 @@ def balanced_accuracy() -> Scorer:
     def score(y: Array, guess: Array) -> float:
         return _metric("recall_score", y, guess, labels=np.unique(y), average="macro")
 
-    return Scorer("balanced accuracy", score, True, "labels")
+    return _Scorer("balanced accuracy", score, True, "labels")
 
 
 def f1(label: object = None, *, average: Literal["macro", "weighted"] | None = None) -> Scorer:
@@ -81,7 +88,7 @@ def _of_class(name: str, metric: str, label: object) -> Scorer:
         options = {"labels": chosen, "average": "macro", "zero_division": 0}
         return _metric(metric, y, guess, **options) if chosen else 0.0
 
-    return Scorer(f"{name} of {label}", score, True, "labels")
+    return _Scorer(f"{name} of {label}", score, True, "labels")
 
 
 def log_loss() -> Scorer:
@@ -90,7 +97,7 @@ def log_loss() -> Scorer:
             return _metric("log_loss", y, guess, labels=[0, 1])
         return _metric("log_loss", y, _normalised(guess), labels=guess.columns.to_numpy())
 
-    return Scorer("log loss", score, False, "probabilities")
+    return _Scorer("log loss", score, False, "probabilities")
 
 
 def roc_auc() -> Scorer:
@@ -106,7 +113,7 @@ def roc_auc() -> Scorer:
         truth = np.column_stack([y == label for label in judged]).squeeze()
         return _metric("roc_auc_score", truth, guess.reindex(columns=judged).fillna(0).squeeze())
 
-    return Scorer("ROC AUC", score, True, "probabilities")
+    return _Scorer("ROC AUC", score, True, "probabilities")
 
 
 def _normalised(probabilities: Predictions) -> Array:
@@ -116,7 +123,23 @@ def _normalised(probabilities: Predictions) -> Array:
 
 
 def ari() -> Scorer:
-    return _plain("ARI", "adjusted_rand_score", True, "clusters")
+    def pairs(*labelings: Array) -> int:
+        """How many pairs of rows share a cluster in all these labelings."""
+        cells = np.zeros(len(labelings[0]), np.int64)
+        for codes in labelings:
+            cells = cells * (codes.max() + 1) + codes
+        sizes = np.unique(cells, return_counts=True)[1]
+        return int(sizes @ (sizes - 1)) // 2
+
+    def score(y: Array, guess: Array) -> float:
+        y, guess = (np.unique(labels, return_inverse=True)[1] for labels in (y, guess))
+        in_y, in_guess, in_both = pairs(y), pairs(guess), pairs(y, guess)
+        if in_y == in_guess == in_both:
+            return 1.0
+        by_chance = in_y * in_guess / (len(y) * (len(y) - 1) // 2)
+        return (in_both - by_chance) / ((in_y + in_guess) / 2 - by_chance)
+
+    return Scorer("ARI", score, True, "clusters")
 
 
 def weighted(scorer: Scorer, weights: Sequence[float]) -> Scorer:
@@ -128,4 +151,4 @@ def weighted(scorer: Scorer, weights: Sequence[float]) -> Scorer:
         scores = [scorer(y[:, target], guess[:, target]) for target in range(len(weights))]
         return float(np.average(scores, weights=weights))
 
-    return Scorer(f"weighted mean {scorer.name}", score, scorer.greater_is_better, scorer.needs)
+    return dataclasses.replace(scorer, name=f"weighted mean {scorer.name}", function=score)

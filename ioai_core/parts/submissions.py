@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from ioai_core.errors import PluginError
 from ioai_core.parts.predictions import by_class, label_key
@@ -108,7 +109,13 @@ def write_columns(path: Path, names: Sequence[str] | None, columns: Iterable[Arr
         writer = csv.writer(file, lineterminator="\n")
         if names:
             writer.writerow(names)
-        writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
+        writer.writerows(zip(*map(_cells, columns), strict=True))
+
+
+def _cells(column: Array) -> list[object]:
+    if column.dtype.kind == "f" and len(column):  # The digits of repr, ten times as fast.
+        return list(to_json(column.tolist()).decode()[1:-1].split(","))
+    return list(column.tolist())
 
 
 def _write_with_ids(

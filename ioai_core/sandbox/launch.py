@@ -7,6 +7,7 @@ import atexit
 import functools
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -14,13 +15,12 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from ioai_core.sandbox.system import can_fork
 
-# scikit-learn takes a second to import. Tasks that do without it get a server of their own,
-# and so run while the other is still importing.
-_FIRST_IMPORTS = {"light": "numpy.random", "full": "sklearn.linear_model"}
+# scikit-learn takes a second to import. Tasks that do without it get a light server of their own,
+# and so run while the full one is still importing.
 _NEED_FULL = {"scipy", "sklearn", "skrub"}
 # Workers get no other variables: an environment often holds the user's tokens.
 _INHERITED = (
@@ -30,7 +30,15 @@ _INHERITED = (
 )
 
 _lock = threading.RLock()
-_servers: dict[str, tuple["subprocess.Popen[bytes]", socket.socket]] = {}
+
+
+class _Servers(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    light: socket.socket
+    full: socket.socket
+
+
+_running: list[_Servers] = []
 
 
 @functools.cache
@@ -77,8 +85,7 @@ def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[byt
 
 def warm_up() -> None:
     if can_fork():
-        _server("full")
-        _server("light")
+        _servers()
 
 
 def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
@@ -89,7 +96,7 @@ def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
         if can_fork():
             full = any(name.partition(".")[0] in _NEED_FULL for name in libraries)
             request = " ".join(["import", *libraries]).encode()
-            server = _server("full" if full else "light")
+            server = _servers().full if full else _servers().light
             socket.send_fds(server, [request], [their_orders, their_events])
         else:
             keeper = _start(python_command("ioai_core.sandbox.keeper"), their_orders, their_events)
@@ -100,23 +107,41 @@ def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
     return open(orders, "wb"), open(events, "rb")
 
 
-def _server(name: str) -> socket.socket:
+def _servers() -> _Servers:
     with _lock:
-        if name not in _servers or _servers[name][0].poll() is not None:
-            ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            command = python_command(
-                "ioai_core.sandbox.server", str(workspace()), _FIRST_IMPORTS[name]
-            )
-            with theirs:
-                _servers[name] = _start(command, theirs.fileno(), subprocess.DEVNULL), ours
-        return _servers[name][1]
+        if _running and any(map(_has_ended, (_running[0].light, _running[0].full))):
+            _stop_servers()
+        if not _running:
+            light, their_light = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            full, their_full = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            command = python_command("ioai_core.sandbox.server", str(workspace()))
+            with their_light, their_full:
+                process = _start(command, their_light.fileno(), their_full.fileno())
+            _running.append(_Servers(process, light, full))
+        return _running[0]
+
+
+def _has_ended(server: socket.socket) -> bool:
+    """A server sends nothing, so there is something to read only once it has gone."""
+    try:
+        server.recv(1, socket.MSG_DONTWAIT)
+    except BlockingIOError:
+        return False
+    except ConnectionError:
+        pass
+    return True
+
+
+def _stop_servers() -> None:
+    for process, light, full in _running:
+        os.killpg(process.pid, signal.SIGKILL)  # Keepers are in groups of their own.
+        process.wait()
+        light.close()
+        full.close()
+    _running.clear()
 
 
 def _shut_down(folder: Path, owner: int) -> None:
     if os.getpid() == owner:
-        for process, connection in _servers.values():
-            process.kill()
-            connection.close()
-        for process, _ in _servers.values():
-            process.wait()
+        _stop_servers()
         shutil.rmtree(folder, ignore_errors=True)

@@ -13,18 +13,43 @@ import socket
 import sys
 import traceback
 
-from ioai_core.sandbox import confinement, keeper
+from ioai_core.sandbox import confinement, keeper, linux
 from ioai_core.sandbox.libraries import preload
 
 
 def main() -> None:
-    workspace, first_import = sys.argv[1:]
+    """Starts with the light server's socket as stdin, and the full server's as stdout."""
     gc.disable()  # Collections slow the imports, and would touch every page in each fork.
+    light, full = (socket.socket(fileno=os.dup(number)) for number in (0, 1))
+    nothing = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nothing, 0)
+    os.dup2(nothing, 1)
     confinement.probe()
-    preload([first_import])
+    preload(["numpy.random"])
+    if os.fork() == 0:
+        light.close()
+        linux.die_with_parent()
+        _import_sklearn()
+        _serve(full)
+    else:
+        full.close()
+        _serve(light)
+        # The referee was killed, so it is left to us to clear up.
+        shutil.rmtree(sys.argv[1], ignore_errors=True)
+    os._exit(0)
+
+
+def _import_sklearn() -> None:
+    # It imports pandas only to see if it can, which takes a sixth of its time. Tasks that have
+    # tables ask for pandas themselves.
+    sys.modules["pandas"] = None  # type: ignore[assignment]
+    preload(["sklearn.linear_model"])
+    del sys.modules["pandas"]
+
+
+def _serve(referee: socket.socket) -> None:
+    """Forks a keeper for each request. Returns when the referee and all keepers have gone."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the keepers.
-    referee = socket.socket(fileno=os.dup(0))
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     while True:
         request, pipes, _, _ = socket.recv_fds(referee, 2**16, 2)
         if not request:
@@ -36,15 +61,13 @@ def main() -> None:
             _become_keeper(*pipes)
         for pipe in pipes:
             os.close(pipe)
-    # The referee was killed, so it is left to us to clear up once the keepers have ended.
     with contextlib.suppress(ChildProcessError):
         os.wait()
-    shutil.rmtree(workspace, ignore_errors=True)
-    os._exit(0)
 
 
 def _become_keeper(orders: int, events: int) -> None:
     try:
+        os.setpgid(0, 0)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         keeper.keep(orders, events, fork=True)
     except Exception:

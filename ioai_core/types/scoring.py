@@ -22,6 +22,8 @@ class Scorer:
     """Takes the true labels, then the predictions."""
     greater_is_better: bool
     needs: Needs = "values"
+    imports: tuple[str, ...] = ()
+    """Slow imports of the function, which the referee makes while it waits for workers."""
 
     def __post_init__(self) -> None:
         if self.needs not in get_args(Needs):

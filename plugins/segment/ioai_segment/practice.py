@@ -39,7 +39,7 @@ CATEGORIES = {
 
 
 def write(folder: Path, seed: int) -> None:
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([2024, seed])
     customers = pd.DataFrame(
         {"CustomerID": np.arange(1, CUSTOMERS + 1)}
         | {name: rng.integers(a, b + 1, CUSTOMERS) for name, (a, b) in WHOLE_NUMBERS.items()}
@@ -48,7 +48,7 @@ def write(folder: Path, seed: int) -> None:
     )
     numeric = [*WHOLE_NUMBERS, *AMOUNTS]
     # The organisers clustered all the customers, on columns that they did not scale.
-    clustering = KMeans(SEGMENTS, n_init=10, random_state=rng.integers(2**31))
+    clustering = KMeans(SEGMENTS, n_init=20, random_state=rng.integers(2**31))
     customers["Cluster"] = clustering.fit_predict(customers[numeric])
 
     train, test = customers[:TRAINING_ROWS], customers[TRAINING_ROWS:].copy()

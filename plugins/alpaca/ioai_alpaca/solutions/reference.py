@@ -25,7 +25,7 @@ def ioai_features() -> "GroupFeatures":
 
 class GroupFeatures:
     def fit(self, X: Array, y: None = None) -> Self:
-        sample = flatten(X[:SAMPLE_ROWS]).astype(float)
+        sample = np.asarray(flatten(X[:SAMPLE_ROWS]), dtype=float)
         self.groups = find_groups(sample)
         self.noise = [noise_of(sample[:200, group]) for group in self.groups]
         self.centre = self.measure(sample).mean(axis=0)
@@ -52,8 +52,9 @@ def find_groups(pixels: Array) -> list[Array]:
     ordered = np.sort(pixels[:200].T, axis=1)
     low, middle, high = ordered[:, np.arange(1, 4) * ordered.shape[1] // 4].T
     varying = np.flatnonzero(high > low)
-    reach = 3 * (high - low)
-    clipped = np.clip(pixels - middle, -reach, reach)[:, varying].astype(np.float32)
+    reach = 3 * (high - low)[varying]
+    clipped = (pixels - middle).astype(np.float32).take(varying, axis=1)
+    np.clip(clipped, -reach, reach, out=clipped)
     clipped -= clipped.mean(axis=0)
     clipped /= np.linalg.norm(clipped, axis=0)
     linked = clipped.T @ clipped > max(LINKED, 6 / np.sqrt(len(pixels)))
@@ -102,7 +103,7 @@ def robust_means(pixels: Array, groups: list[Array], noise: list[float]) -> Arra
             rows = slice(start, start + BLOCK_ROWS)
             block = np.asarray(pixels[rows], dtype=float)
             np.matmul(block, averaging, out=means[rows])
-            outside = block[:, ungrouped]
+            outside = block.take(ungrouped, axis=1)
             squares[rows] = np.vecdot(block, block) - np.vecdot(outside, outside)
 
     with ThreadPoolExecutor(2) as pool:
