@@ -13,8 +13,8 @@ from ioai_core.errors import IoaiError, UsageError
 from ioai_core.loading.contest import Contest
 from ioai_core.loading.discovery import installed, plugin_in
 from ioai_core.loading.solution import Solution
-from ioai_core.referee.referee import Referee, library_versions
 from ioai_core.referee.listener import Listener
+from ioai_core.referee.referee import Referee, library_versions
 from ioai_core.sandbox.launch import warm_up
 from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ioai_core.analysis.view import FALSE_ALARM, View, evenly, filled, label
 from ioai_core.parts.scorers import ari
@@ -112,7 +113,8 @@ def _agreement(X: Array, codes: Array) -> float:
 
     count, known = codes.max() + 1, X[: len(codes)]
     centres = np.array([known[codes == code].mean(axis=0) for code in range(count)])
-    with warnings.catch_warnings():
+    # On data this small, threads spend more time waiting for each other than working.
+    with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore")  # There may be fewer distinct rows than classes.
         restarted, resumed = (
             ari()(codes, model.fit_predict(X)[: len(codes)])

@@ -9,8 +9,8 @@ from ioai_core.errors import some
 from ioai_core.types.charts import Chart
 from ioai_core.types.findings import Column, OfColumns, Scale, Spikes
 
-FAR = 20
-"""How many times the width of its column's middle 80% an outlier lies from the median."""
+FAR = 30
+"""How many times the width of its column's middle 60% an outlier lies from the median."""
 DOMINANT = 0.9
 
 
@@ -26,7 +26,7 @@ def constant_finding(view: View) -> OfColumns | None:
         for start in range(0, len(X), 500):
             block = X[start : start + 500].reshape(-1, X[0].size)[:, places]
             places = places[(block == X[0].ravel()[places]).all(axis=0)]
-        columns = places.tolist()
+        columns = list(map(int, places))
     if not columns:
         return None
     numbers = np.where(np.isin(np.arange(len(view.names)), columns), 0, -1)
@@ -68,7 +68,7 @@ def outliers_finding(view: View) -> Spikes | None:
     if not view.names:
         return None
     matrix = filled(view.train[evenly(len(view.train), 10**7 // len(view.names))])
-    low, median, high = np.quantile(matrix, [0.1, 0.5, 0.9], axis=0)
+    low, median, high = np.quantile(matrix, [0.2, 0.5, 0.8], axis=0)
     distance = np.abs(matrix - median) / np.where(high > low, high - low, np.inf)
     # A long tail reaches that far now and then, but not three times, nor ten times as far.
     far = distance > FAR
@@ -91,7 +91,7 @@ def outliers_finding(view: View) -> Spikes | None:
         estimators=fared,
         sentence=f"{share:.1%} of the rows have an extreme value, in {some(map(label, names), 3)}.",
         evidence=[
-            f"{name} runs from {values[0]:.4g} to {values[-1]:.4g}, but 80% of it lies from "
+            f"{name} runs from {values[0]:.4g} to {values[-1]:.4g}, but 60% of it lies from "
             f"{low[worst]:.4g} to {high[worst]:.4g}.",
             f"Its centre by each estimator: {_listed(fared)}.",
         ],
@@ -119,8 +119,8 @@ def scale_finding(view: View) -> Scale | None:
             f"Its standard deviation is {spreads[order[0]]:,.4g}. The next is that of {names[1]}, "
             f"{spreads[order[1]]:,.4g}."
         ],
-        next_step="Scale the columns for k-means or nearest neighbours, unless the labels were made "
-        "without scaling.",
+        next_step="Scale the columns for k-means or nearest neighbours, unless the labels were "
+        "made without scaling.",
         chart=Chart(
             kind="bars", title="Standard deviation", labels=names, x=list(spreads[order]), log=True
         ),

@@ -17,7 +17,7 @@ from ioai_core.types.rankings import CompareRecord, CompareRow, Confusion
 from ioai_core.types.scoring import Predictions
 
 # The rules that can be lifted for an analysis. The others guard the machine, and stay.
-_LIFTED = {
+_LIFTED: dict[str, dict[str, object]] = {
     "features": {"max_features": None},
     "labels": {"supervised_features": True},
     "model": {"model": None},
@@ -55,7 +55,7 @@ def compare_solutions(
 
     listener.stage("weighing the gaps")
     scored.sort(key=lambda pair: -scorer.merit(pair[0].score or 0))
-    rows = []
+    rows: list[CompareRow] = []
     for (row, guesses), rank in zip(scored, ranks([r.score or 0 for r, _ in scored]), strict=True):
         gap = paired_gap(scorer, referee.truths, scored[0][1], guesses) if rows else None
         rows.append(row.model_copy(update={"rank": rank, "gap": gap}))
@@ -82,10 +82,9 @@ def compare_solutions(
 
 
 def _analysis_score(referee: Referee, solution: Solution, attempt: Attempt) -> float | None:
-    rules, lifted = referee.rules, set()
-    while attempt.failure and (rule := attempt.failure.rule) in _LIFTED.keys() - lifted:
-        lifted.add(rule)
-        rules = rules.model_copy(update=_LIFTED[str(rule)])
+    rules, liftable = referee.rules, dict(_LIFTED)
+    while attempt.failure and (lifted := liftable.pop(attempt.failure.rule or "", None)):
+        rules = rules.model_copy(update=lifted)
         attempt, scores = referee.judge(solution, Silent(), rules)
         if scores:
             return float(np.mean(scores))

@@ -74,7 +74,7 @@ def groups_finding(view: View, copies: Copies) -> Groups:
                 for name, group, z in zip(names[:12], groups, hidden.T, strict=False)
             ),
         ],
-        next_step="Average each group into one feature: n copies divide the noise by the root of n.",
+        next_step="Average each group into one feature: n copies cut the noise by the root of n.",
         chart=map_of(view, numbers, "Each colour is one group")
         or Chart(kind="bars", title="Columns in each group", labels=names, x=list(sizes)),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ioai_core.analysis.view import View, evenly, filled, label, numbers, numeric_names, surprising
 from ioai_core.types.charts import Chart
-from ioai_core.types.dataset import Array
+from ioai_core.types.dataset import Array, Inputs
 from ioai_core.types.findings import Column, OfColumns
 
 MAX_ROWS, MAX_POINTS, MAX_ADDENDS = 3_000, 400, 4
@@ -48,8 +48,8 @@ def leak_findings(view: View) -> Iterator[OfColumns]:
         yield _leak(list(addends), "{} add up to the target.", evidence, total, target, unseen)
 
     orders: dict[Column, Array] = {ROW_ORDER: rows}
-    if dataset.id_column in unseen - set(single):
-        ids = dataset.training_only[dataset.id_column].iloc[rows]
+    if dataset.id_column and dataset.id_column in unseen - set(single):
+        ids = tables[-1][dataset.id_column].iloc[rows]
         orders = {dataset.id_column: ids.factorize(sort=True)[0]} | orders
     strengths = {name: _order_strength(x, codes, view.values is None) for name, x in orders.items()}
     if telling := [name for name, strength in strengths.items() if strength > 0.5]:
@@ -68,7 +68,7 @@ def leak_findings(view: View) -> Iterator[OfColumns]:
         yield finding.model_copy(update={"next_step": advice})
 
 
-def _giveaways(X: Array, rows: Array, view: View) -> list[Column]:
+def _giveaways(X: Inputs, rows: Array, view: View) -> list[Column]:
     found: list[Column] = []
     names = numeric_names(X)
     matrix = filled(numbers(X, names, rows)).astype(float)
@@ -85,7 +85,7 @@ def _giveaways(X: Array, rows: Array, view: View) -> list[Column]:
             copied |= (len(steps) > 20) & ((steps > 0).all(axis=0) | (steps < 0).all(axis=0))
         found += [name for name, is_copy in zip(names, copied, strict=True) if is_copy]
         cells = dict(zip(names, matrix.T, strict=True))
-        cells |= {name: X[name].iloc[rows].factorize()[0] for name in words}  # type: ignore[attr-defined]
+        cells |= {name: X[name].iloc[rows].factorize()[0] for name in words}
         found += [name for name, column in cells.items() if _renames(column, codes)]
     return list(dict.fromkeys(found))
 
@@ -135,7 +135,7 @@ def _exact_sum(columns: dict[Column, Array], y: Array) -> dict[Column, float]:
 
 
 def _order_strength(x: Array, codes: Array, has_classes: bool) -> float:
-    """0 unless it is more than chance: a rank correlation, or how often neighbours share a class."""
+    """A rank correlation, or how often neighbours share a class. 0 if it could be chance."""
     codes = codes[np.argsort(x, kind="stable")]
     if has_classes:
         chance = float(np.sum((np.bincount(codes) / len(codes)) ** 2))

@@ -60,7 +60,7 @@ def shift_finding(view: View) -> Shift | None:
 
 
 def _added_noise(known: dict[Column, tuple[Array, Array]]) -> list[Change]:
-    """Training values lie on a grid, such as whole numbers or cents. Noise takes test values off it."""
+    """Training values lie on a grid, such as whole numbers. Noise takes test values off it."""
     off_grid, measured = [], {}
     for name, (train, test) in known.items():
         steps = (step for step in (1, 0.1, 0.01, 0.001) if _off(train, step).max() < 1e-4)

@@ -71,7 +71,7 @@ def term_findings(view: View, copies: Copies | None) -> Iterator[Terms | NoiseFl
 
 def _inputs(view: View, copies: Copies | None, y: Array) -> tuple[list[str], Array]:
     """The hidden numbers and then the other columns, centred."""
-    grouped = np.concatenate(copies.groups) if copies else []
+    grouped = np.concatenate(copies.groups) if copies else np.empty(0, int)
     places = np.setdiff1d(np.arange(len(view.names)), grouped)
     others = filled(view.train.take(places, axis=1)).astype(float, copy=False)
     others = others - others.mean(axis=0)

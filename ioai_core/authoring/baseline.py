@@ -35,7 +35,7 @@ def choose_baseline(contest: Contest, plan: Plan, listener: Listener) -> tuple[s
     trials = (job for job in jobs if job.X_held_out is not None)
     runner = Runner(trials, contest.expected, referee.seed, referee.private)
 
-    sources, scores, failures = _candidates(contest, plan), {}, []
+    sources, scores, failures = _candidates(contest, plan), {}, {}
     for name, source in sources.items():
         solution = Solution.from_source(f"{name}.py", source)
         attempt = runner.attempt(solution, referee.rules, Prefixed(listener, name, prints=False))
@@ -43,11 +43,13 @@ def choose_baseline(contest: Contest, plan: Plan, listener: Listener) -> tuple[s
         if found := score_attempt(attempt, contest.scorer, truths, attempt.held_out):
             scores[name] = statistics.fmean(found)
         elif attempt.failure:
-            failures.append(f"{name} {attempt.failure.headline}: {attempt.failure.detail}")
+            failures[name] = attempt.failure
     if not scores:
-        raise UsageError(f"No standard model runs on these files. {failures[0]}")
+        raise UsageError(f"No standard model runs on these files. {failures['linear'].detail}")
     ranked = sorted(scores, key=lambda name: -contest.scorer.merit(scores[name]))
     results = ", ".join(f"{name} {scores[name]:.4g}" for name in ranked)
+    for name, failure in failures.items():
+        results += f", {name} {'too slow' if failure.rule == 'time' else 'failed'}"
     return sources[ranked[0]], f"{ranked[0]} ({contest.scorer.name}: {results})"
 
 

@@ -55,7 +55,7 @@ def find_files(folder: Path, flags: Flags) -> ContestFiles:
     rest = [path for path in tables if path != train and path not in samples]
     if test is None and (candidates := _test_candidates(train, rest)):
         test = _the_one(candidates, "test table", "--test")
-    sample = (_named(samples, "sample|example") or samples or [None])[0]
+    sample = next(iter(_named(samples, "sample|example") or samples), None)
     return ContestFiles(train, test, sample, [path for path in rest if path != test])
 
 

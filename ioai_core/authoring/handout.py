@@ -27,8 +27,8 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
         raise UsageError(f"{leaky} also holds the test labels. Take them out of it first.")
     texts = _plugin_sources(contest)
     _check_loads(contest, texts)
-    for name in (Path(STARTER), Path(STARTER).with_suffix(".ipynb")):
-        texts[str(name)] = starter_text(contest, ".", None, name)
+    for starter in (Path(STARTER), Path(STARTER).with_suffix(".ipynb")):
+        texts[starter.name] = starter_text(contest, ".", None, starter)
     texts["README.md"] = render("handout/README.md")
     # Only files that the loader opens: the folder may also hold the answers.
     files = [*contest.files, *[contest.folder / PRACTICE_NOTE] * contest.practice]
@@ -74,7 +74,7 @@ def _without_generator(source: str) -> str:
             is_hook = any(name.startswith("ioai_") for name in names)
             if names & _used_by(gone) and not is_hook and not any(names & used for used in others):
                 removed.append(each)
-    lines, end, dropped = source.split("\n"), 0, set()
+    lines, end, dropped = source.split("\n"), 0, set[int]()
     for each in statements:
         start, end = end, each.end_lineno or each.lineno
         if each in removed:

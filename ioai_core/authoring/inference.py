@@ -49,7 +49,8 @@ class Reading:
         labels = self.labels
         if not is_numeric(labels) or self.sample.class_columns(labels):
             return True
-        return labels.dtype.kind == "i" and labels.nunique() <= min(MANY_VALUES, len(labels) // 2)
+        few = labels.nunique() <= min(MANY_VALUES, len(labels) // 2)
+        return bool(few and labels.dtype.kind == "i")
 
     def plan(self) -> Plan:
         metric = self._metric()
@@ -161,9 +162,9 @@ class Reading:
             listed = set(map(label_key, self.sample.frame[name].unique()))
             unique = [each for each in unique if listed.issuperset(map(label_key, frame[each]))]
             if len(unique) == 1:
-                return unique[0]
+                return str(unique[0])
         named = [name for name in unique if _ID_NAME.search(name) and frame[name].dtype.kind != "f"]
-        if len(named) > 1 and not (named := [n for n in named if name_key(n) == "id"] or named[:0]):
+        if len(named) > 1 and not (named := [n for n in named if name_key(n) == "id"]):
             raise UsageError("Several columns could be the ID. Give --id COL.")
         return named[0] if named else None
 

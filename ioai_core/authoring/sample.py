@@ -1,6 +1,5 @@
 """Reads the submission format off a contest's sample file."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,8 +41,7 @@ class Sample:
         if len(classes) < 2 or not 0 <= len(self.names) - len(classes) <= 1:
             return None
         columns = self.names[-len(classes) :]
-        common = os.path.commonprefix(columns)
-        for prefix in (common[:size] for size in range(len(common) + 1)):
+        for prefix in (columns[0][:size] for size in range(len(columns[0]))):
             named = [column.removeprefix(prefix) for column in columns]
             if set(map(label_key, named)) == classes:
                 return prefix, named
@@ -67,7 +65,7 @@ class Sample:
     def default_format(self, labels: pd.Series, targets: int, many_probabilities: bool) -> Choice:
         if self.is_long:
             return Choice("long")
-        if self.class_columns(labels) and len(self.names) > targets + 1 or many_probabilities:
+        if (self.class_columns(labels) and len(self.names) > targets + 1) or many_probabilities:
             return Choice("probabilities")
         has_no_id = self.frame is not None and self.frame.shape[1] == targets
         return Choice("no-id" if has_no_id else "columns")

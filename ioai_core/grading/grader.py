@@ -177,7 +177,8 @@ class Grader:
         rows = [(self._row(each, feedback), each.key or "") for each in graded]
         scored = [(row, key) for row, key in rows if row.score is not None]
         scored.sort(key=lambda pair: -scorer.merit(pair[0].score or 0))
-        ranked, above = [], None
+        ranked: list[GradeRow] = []
+        above: list[Predictions] = []
         places = ranks([row.score or 0 for row, _ in scored])
         for (row, key), rank in zip(scored, places, strict=True):
             predictions = self.store.predictions(key)

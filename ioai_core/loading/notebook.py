@@ -17,7 +17,7 @@ _MAGIC = re.compile(r"(\s*)(?:%time\s+(.*)|[\w, ]+=\s*[%!].*|[%!?].*|[\w.]+\?\??
 
 
 def read_cells(path: Path) -> tuple[dict[str, str], dict[str, int]]:
-    """The cells to run, under the names that errors show, and which other cell defines each name."""
+    """The cells to run, under the names that errors show, and the other cells' definitions."""
     import nbformat
 
     text = read_utf8(path, MAX_NOTEBOOK_BYTES).decode()
@@ -29,7 +29,8 @@ def read_cells(path: Path) -> tuple[dict[str, str], dict[str, int]]:
         }
     except Exception:
         raise DataError(f"{path.name} is not a notebook, or is cut off.") from None
-    chosen, unmarked = {}, {}
+    chosen: dict[str, str] = {}
+    unmarked: dict[str, int] = {}
     for number, source in sources.items():
         source = _PYTHON_CELL_MAGIC.sub(r"\1", source[:MAX_SOURCE_BYTES])
         if source.lstrip().startswith("%%"):  # A shell script, or a file to write.

@@ -32,6 +32,6 @@ def _listen() -> None:
 
 
 def _note(event: str, arguments: tuple[object, ...]) -> None:
-    if event == "open" and (names := getattr(_current, "names", None)) is not None:
-        if isinstance(arguments[0], str | bytes | os.PathLike):
-            names.add(os.fsdecode(arguments[0]))
+    names = getattr(_current, "names", None) if event == "open" else None
+    if names is not None and isinstance(arguments[0], str | bytes | os.PathLike):
+        names.add(os.fsdecode(arguments[0]))

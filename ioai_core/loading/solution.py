@@ -2,6 +2,7 @@
 
 import io
 import linecache
+import marshal
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,7 +35,8 @@ class Solution:
     def find(cls, plugin: Plugin, choice: str | Path | None, private: Sequence[Path]) -> Self:
         named = plugin.solutions()
         if choice is None and WORKED_ANSWER not in named:
-            if not (choice := plugin.folder / STARTER).is_file():  # As in a handout.
+            choice = plugin.folder / STARTER  # As in a handout.
+            if not choice.is_file():
                 raise UsageError(
                     f"{plugin.name} has no worked answer. Give a file with --solution."
                 )
@@ -125,6 +127,7 @@ def _pickle(objects: dict[str, Any]) -> tuple[bytes, set[str], list[CodeType]]:
         def reducer_override(self, thing: Any) -> Any:
             if isinstance(thing, CodeType):
                 functions.append(thing)
+                return marshal.loads, (marshal.dumps(thing),)  # cloudpickle drops the file name.
             module = thing.__name__ if isinstance(thing, ModuleType) else None
             modules.add(str(module or getattr(thing, "__module__", None) or type(thing).__module__))
             return super().reducer_override(thing)

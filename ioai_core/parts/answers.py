@@ -32,7 +32,7 @@ def read_answers(
     if not np.isin(certain, (0, 1)).all():
         raise DataError(f"{path.name} holds probabilities other than 0 and 1, so not answers.")
     places = certain.argmax(axis=1) if expected.one_column_a_class else certain.astype(int)
-    return expected.classes[places]
+    return np.asarray(expected.classes[places])
 
 
 def _from_table(path: Path, dataset: Dataset, expected: Expected, has_ids: bool) -> Array:

@@ -1,4 +1,4 @@
-"""Ready formats for `ioai_submission`. Each writes a file, and reads one as the organisers would."""
+"""Ready formats for `ioai_submission`. Each writes a file, and reads it as organisers would."""
 
 import csv
 from collections.abc import Iterable, Sequence

@@ -73,6 +73,6 @@ def _column(dataset: Dataset, name: str) -> "pd.Series":
     from ioai_core.parts.tables.dates import in_iso
 
     for table in (dataset.X_train, dataset.training_only):
-        if name in getattr(table, "columns", ()):
+        if table is not None and name in getattr(table, "columns", ()):
             return in_iso(table[name], "The training file")
     raise PluginError(f"The folds need the column {name!r}, which the training table lacks.")

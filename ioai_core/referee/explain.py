@@ -1,4 +1,4 @@
-"""Puts a failure in a few lines: what happened, the student's own line, and a fix that is allowed."""
+"""Puts a failure in a few lines: what happened, the student's own line, and an allowed fix."""
 
 import re
 import signal

@@ -1,4 +1,4 @@
-"""Runs a solution's jobs in fresh workers. It has no held-out labels, so it can run on any machine."""
+"""Runs a solution's jobs in fresh workers. It has no held-out labels, so it can run anywhere."""
 
 import contextlib
 import os
@@ -64,7 +64,7 @@ class Runner:
         self, jobs: Iterable[Job], expected: Expected, seed: int, private: Iterable[Path]
     ) -> None:
         self.expected, self.seed = expected, seed
-        self.grants = grants_without(private)
+        self.private = list(private)
         self._folder = Path(tempfile.mkdtemp(dir=workspace()))
         weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         self.has_tables = False
@@ -113,6 +113,7 @@ class _Trial:
     ) -> None:
         self.runner, self.solution, self.rules, self.listener = runner, solution, rules, listener
         self.attempt = Attempt()
+        self.grants = grants_without(runner.private)  # Anew, for a package installed since.
         self.explain = Explainer(solution, rules)
         self.cores = share.cores if share else _cores(rules.threads)
         spare = share.memory if share else system.spare_memory()
@@ -174,7 +175,7 @@ class _Trial:
             task,
             scratch,
             limits,
-            self.runner.grants,
+            self.grants,
             libraries,
             on_stage=lambda stage: self.listener.stage(f"{job.name}: {stage}"),
             on_print=self._printed,

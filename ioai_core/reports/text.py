@@ -89,7 +89,7 @@ def explore_text(record: ExploreRecord) -> str:
             lines.append(f"   ({more} more on the page)")
         lines.append(style(_wrap(f"Next: {finding.next_step}", 3), fg="cyan"))
     if not record.findings:
-        lines += ["", "No structure stands out from chance."]
+        lines += ["", words.NO_FINDINGS]
     return "\n".join([*lines, "", *record.notes, f"Page: {near(record.page)}"])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, GradeRow, Row
 from ioai_core.types.records import Failure, ProblemRecord, RunRecord, Verdict
 
+NO_FINDINGS = "None of the patterns that explore looks for stands out from chance."
 NOISE_NOTE = "A gap marked (noise) is inside the 95% margin of a paired bootstrap."
 
 
@@ -93,7 +94,7 @@ def gap_of(row: Row) -> str:
         return ""
     if not row.gap.size and not row.gap.margin:
         return "none"
-    return f"{row.gap.size:.2g}" + " (noise)" * row.gap.within_noise
+    return f"{float(f'{row.gap.size:.2g}'):g}" + " (noise)" * row.gap.within_noise
 
 
 def compare_tables(record: CompareRecord) -> tuple[Table, Table]:

@@ -87,7 +87,7 @@ def cancel(threads: Sequence[threading.Thread]) -> None:
 
 
 def result_file(scratch: Path, name: str) -> Path | None:
-    """A plain file that the worker wrote. A link could point at the labels, and a pipe could hang."""
+    """A plain file that the worker wrote. A link could lead to the labels, and a pipe hang."""
     with contextlib.suppress(OSError):
         state = os.lstat(scratch / name)
         if stat.S_ISREG(state.st_mode) and state.st_nlink == 1:

@@ -33,7 +33,7 @@ def library_folders() -> frozenset[Path]:
 
 
 def grants_without(hidden: Iterable[Path]) -> Grants:
-    """Landlock can only allow, so a folder with something hidden in it is granted piece by piece."""
+    """Landlock can only allow, so a folder that holds a secret is granted piece by piece."""
     secrets = {path.resolve() for path in [*hidden, cache_folder(), workspace()]}
     holding_secrets = {str(parent) for path in secrets for parent in path.parents}
     secret_names = set(map(str, secrets))

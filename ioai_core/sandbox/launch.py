@@ -69,7 +69,10 @@ def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[byt
     } | {
         "PYTHONHASHSEED": "0",
         "MPLBACKEND": "Agg",
-        "OPENBLAS_THREAD_TIMEOUT": "18",  # Idle BLAS threads would spin on the other core.
+        # Idle threads spin before they sleep. On a busy machine that slows k-means twentyfold.
+        "OPENBLAS_THREAD_TIMEOUT": "18",
+        "GOMP_SPINCOUNT": "1000",
+        "KMP_BLOCKTIME": "0",
         "SKB_DATA_DIRECTORY": str(workspace()),  # Importing skrub would make one in the home.
     }
     return subprocess.Popen(

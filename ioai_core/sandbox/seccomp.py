@@ -81,10 +81,10 @@ def _program(column: int, architecture: int, pinned: bool) -> list[tuple[int, in
     steps = [(_LOAD, 0, 0, _ARCHITECTURE_AT), (_IF_EQUAL, 1, 0, architecture), refuse]
     steps += [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _X32_CALLS), refuse]
     ignored = [*_IGNORED.values(), *[_SCHED_SETAFFINITY] * pinned]
-    for calls, answer in [(list(_REFUSED.values()), _REFUSE), (ignored, _ERRNO)]:
-        for numbers in calls:
-            if (number := numbers[column]) is not None:
-                steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answer)]
+    answers = dict.fromkeys(ignored, _ERRNO) | dict.fromkeys(_REFUSED.values(), _REFUSE)
+    for call, answer in answers.items():
+        if (number := call[column]) is not None:
+            steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answer)]
     for numbers, argument, mask, value in _NARROWED.values():
         steps += [(_IF_EQUAL, 0, 5, numbers[column]), (_LOAD, 0, 0, _ARGUMENTS_AT + 8 * argument)]
         steps += [(_AND, 0, 0, mask), (_IF_EQUAL, 1, 0, value), refuse, allow]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def can_fork() -> bool:
-    """Whether workers are forked and confined. Otherwise they are spawned, and tracked by psutil."""
+    """Whether workers are forked and confined. Otherwise they are spawned, under psutil."""
     return (
         sys.platform == "linux"
         and not os.environ.get("IOAI_RUN_PORTABLE")

@@ -1,1 +1,1 @@
-"""The code that runs inside a worker, beside the solution. The referee trusts none of its output."""
+"""The code that runs in a worker, beside the solution. The referee checks all of its output."""

@@ -3,6 +3,7 @@
 import mmap
 import pickle
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -64,4 +65,15 @@ def stack(parts: Sequence[Any]) -> Any:
         from scipy import sparse
 
         return sparse.vstack(parts, format="csr")
-    return np.concatenate(parts)
+    parts = list(map(np.asarray, parts))
+    if sum(part.nbytes for part in parts) < 2**26:
+        return np.concatenate(parts)
+    # Most of a large copy is spent on page faults, which threads can share.
+    whole = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*parts))
+    targets = np.split(whole, np.cumsum([len(part) for part in parts[:-1]]))
+    halves = (
+        [half for a in arrays for half in np.array_split(a, 2)] for arrays in (targets, parts)
+    )
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(np.copyto, *halves))
+    return whole

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -37,9 +38,7 @@ def augment(function: Callable[[Inputs], Any], train: Source) -> Inputs:
     """The training rows, and after them each view."""
     X, result = train(), function(train())
     fix = "Return a list of views, each with the rows of X in their order and shape."
-    if isinstance(result, list | tuple | Iterator):
-        views = list(result)
-    elif getattr(result, "shape", ())[1:] == X.shape:
+    if isinstance(result, list | tuple | Iterator) or getattr(result, "shape", ())[1:] == X.shape:
         views = list(result)
     elif len(getattr(result, "shape", ())) == X.ndim:
         views = [take(result, slice(at, at + len(X))) for at in range(0, len(result), len(X))]
@@ -66,7 +65,7 @@ def make_features(thing: Any, splits: Sequence[Source], y: Array | None) -> Iter
         X = stack(parts)
         del parts
         features = _checked(thing(X), ends[-1])
-        for start, end in zip(ends, ends[1:], strict=False):
+        for start, end in itertools.pairwise(ends):
             yield take(features, slice(start, end))
         return
     X = splits[0]()
@@ -128,22 +127,22 @@ def _fit_transform(thing: Any, X: Inputs, again: Source, y: Array | None) -> Any
 def _needs_labels(thing: Any, train: Source) -> bool:
     """Tries a few rows with made-up labels. If that fails differently, labels were the cause."""
 
-    def few() -> Inputs:
-        return take(train(), slice(200))
+    def few(flat: bool) -> Inputs:
+        X = take(train(), slice(200))
+        return X.reshape(len(X), -1) if flat and X.ndim > 2 else X
 
-    def failure(y: Array | None) -> object:
+    def failure(flat: bool, labelled: bool) -> object:
+        X, quiet = few(flat), io.StringIO()
+        y = np.arange(len(X)) % 2 if labelled else None
         try:
-            with (
-                contextlib.redirect_stdout(io.StringIO()),
-                contextlib.redirect_stderr(io.StringIO()),
-            ):
-                _fit_transform(thing, few(), few, y)
+            with contextlib.redirect_stdout(quiet), contextlib.redirect_stderr(quiet):
+                _fit_transform(thing, X, lambda: few(flat), y)
         except Exception as error:
             return type(error), str(error)[:40]
         return None
 
-    without = failure(None)
-    return without is not None and without != failure(np.arange(len(few())) % 2)
+    # Flat rows too: there is no use in advice to flatten for something that the rules forbid.
+    return any(failure(flat, False) not in (None, failure(flat, True)) for flat in (False, True))
 
 
 def _checked(features: Any, rows: int) -> Inputs:

@@ -54,7 +54,7 @@ def load(folder: Path) -> ioai.Dataset:
 
 
 def _where(folder: Path) -> tuple[Path, bool]:
-    """The folder and form with the most complete set of files, so that an error names what lacks."""
+    """The folder and form with the most complete set of files, so an error names what lacks."""
     shares = {}
     for as_pickles, names in [(False, NPY_FILES.values()), (True, PICKLES.values())]:
         for place in (folder, folder / "work"):

@@ -48,7 +48,8 @@ def value_of(centred: ioai.Array) -> ioai.Array:
 def _hidden_numbers(count: int, rng: np.random.Generator) -> ioai.Array:
     standard = rng.standard_normal((count, len(MEANS)))
     standard[:, SKEWED] = rng.exponential(size=(count, len(SKEWED))) - 1
-    return standard * SPREADS
+    standard *= SPREADS
+    return standard
 
 
 def _write_fragments(

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 CUSTOMERS, TRAINING_ROWS, SEGMENTS = 1000, 800, 5
 TEST_NOISE = 35 / 5400  # Of each column's standard deviation.
@@ -49,7 +50,8 @@ def write(folder: Path, seed: int) -> None:
     numeric = [*WHOLE_NUMBERS, *AMOUNTS]
     # The organisers clustered all the customers, on columns that they did not scale.
     clustering = KMeans(SEGMENTS, n_init=20, random_state=rng.integers(2**31))
-    customers["Cluster"] = clustering.fit_predict(customers[numeric])
+    with threadpool_limits(1):  # Faster at this size, and the same on every machine.
+        customers["Cluster"] = clustering.fit_predict(customers[numeric])
 
     train, test = customers[:TRAINING_ROWS], customers[TRAINING_ROWS:].copy()
     noise = rng.normal(0, TEST_NOISE * customers[numeric].std(), (len(test), len(numeric)))

@@ -9,4 +9,4 @@ def ioai_features() -> RobustMeans:
 
 
 def ioai_model() -> HistGradientBoostingRegressor:
-    return HistGradientBoostingRegressor(max_iter=300)
+    return HistGradientBoostingRegressor(learning_rate=0.2)

@@ -1,17 +1,15 @@
 """The mean of each group without its lowest and highest tenths."""
 
 import numpy as np
+from plain_means import PlainMeans
 from reference import Array
-from robust_means import RobustMeans
 
 
-class TrimmedMeans(RobustMeans):
-    def measure(self, pixels: Array) -> Array:
-        means = []
-        for group in self.groups:
-            ordered, cut = np.sort(pixels.take(group, axis=1), axis=1), len(group) // 10
-            means.append(ordered[:, cut : len(group) - cut].mean(axis=1))
-        return np.column_stack(means)
+class TrimmedMeans(PlainMeans):
+    def average(self, copies: Array) -> Array:
+        copies.sort(axis=1)
+        cut = copies.shape[1] // 10
+        return np.asarray(copies[:, cut : copies.shape[1] - cut].mean(axis=1))
 
 
 def ioai_features() -> TrimmedMeans:

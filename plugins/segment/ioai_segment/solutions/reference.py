@@ -35,8 +35,8 @@ class PinnedKMeans:
             if np.array_equal(nearest, clusters):
                 break
             clusters = nearest
-        return self.classes[clusters]
+        return np.asarray(self.classes[clusters])
 
     def numbers(self, X: pd.DataFrame) -> Array:
-        values = X[self.fill.index].to_numpy(float)
-        return np.where(np.isnan(values), self.fill.to_numpy(), values)
+        values = np.asarray(X[self.fill.index], dtype=float)
+        return np.where(np.isnan(values), np.asarray(self.fill), values)

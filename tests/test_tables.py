@@ -1,0 +1,154 @@
+"""Files as people save them give the clean file's result, or a message that names the cause."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from support import write_files
+
+import ioai_core
+
+TRAIN = """\
+id,city,size,visits,day,y
+1,Noë,1234.5,3,2024-01-31,NA
+2,Cluj,0.25,1200,2024-02-01,null
+3,Iasi,,7,2024-03-15,None
+"""
+TEST = "id,city,size,visits,day\n007,Cluj,1.5,2,2024-04-20\n8,Noë,2.5,4,2024-05-01\n"
+
+
+def semicolons(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def each_line(change):
+    return lambda text: "".join(f"{change(line)}\n" for line in text.splitlines())
+
+
+def dates(form):
+    return lambda text: re.sub(r"\d{4}-\d\d-\d\d", lambda m: f"{pd.Timestamp(m[0]):{form}}", text)
+
+
+SAVED = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf16": lambda text: text.encode("utf-16"),
+    "cp1252": lambda text: text.encode("cp1252"),
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "nfd": lambda text: text.replace("ë", "e\u0308"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "semicolons": semicolons,
+    "thousands_points": lambda text: (
+        semicolons(text).replace("1234", "1.234").replace("1200", "1.200")
+    ),
+    "thousands_commas": lambda text: text.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "title": lambda text: "Customers, spring\n\n" + text,
+    "sep_line": lambda text: "sep=,\n" + text,
+    "empty_rows": lambda text: text.replace("\n", "\n\n") + ",,,\n   \n",
+    "header_case": lambda text: text.replace("id,city", "ID,City"),
+    "spaces": lambda text: text.replace(",", " , "),
+    "quotes": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "trailing_separator": each_line(lambda line: line + ","),
+    "index": lambda text: "".join(
+        f"{n or ''},{line}\n" for n, line in enumerate(text.splitlines())
+    ),
+    "day_first": dates("%d/%m/%Y"),
+    "month_first": dates("%m/%d/%Y"),
+    "month_name": dates("%d %b %Y"),
+}
+
+
+def load(train=TRAIN, test=TEST):
+    folder = write_files("data", {"train.csv": train, "test.csv": test})
+    return ioai_core.load_tables(folder, target="y", id_column="id")
+
+
+def test_the_clean_file():
+    dataset = load()
+    assert dataset.y_train.tolist() == ["NA", "null", "None"]
+    assert dataset.test_ids.tolist() == ["007", "8"]
+    assert dataset.X_train.iloc[0].tolist() == ["Noë", 1234.5, 3, "2024-01-31"]
+    assert dataset.X_train["size"].isna().tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_a_saved_file_gives_the_clean_result(way):
+    clean = load()
+    for dataset in (load(SAVED[way](TRAIN), SAVED[way](TEST)), load(TRAIN, SAVED[way](TEST))):
+        for name in ("X_train", "X_test"):
+            ours = getattr(dataset, name).rename(columns=str.lower)
+            pd.testing.assert_frame_equal(ours, getattr(clean, name))
+        assert dataset.y_train.tolist() == clean.y_train.tolist()
+        assert dataset.test_ids.tolist() == clean.test_ids.tolist()
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"),
+    [
+        ("", "test.csv is empty"),
+        ("id,city,size,visits,day\n", "no rows"),
+        (TEST[:-18], "row 3 has 2 cells.*cut off"),
+        (TEST.replace("1.5", "1,5"), "row 2 has 6 cells"),
+        (TEST.replace("Noë", '"Noë'), "quote"),
+        (TEST.replace("visits", "other"), "no column visits"),
+        (TEST.replace("visits", "size"), "more than one column named size"),
+        (TEST.replace("2.5", "about 2"), "row 3, column size: 'about 2' is not a number"),
+        (TEST.replace("8,", "007,"), "007 appears twice"),
+        (
+            TEST.replace("2024-04-20", "03/04/2024").replace("2024-05-01", "05/01/2024"),
+            "day or the month",
+        ),
+        (TEST.replace(",", ";").replace(".5", ".500"), "row 2, column size: '1.500' could be"),
+        (b"PK\x03\x04", "workbook"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_its_cause(test, cause):
+    with pytest.raises(ioai_core.DataError, match=cause):
+        load(test=test)
+
+
+def test_a_spoilt_cell_a_units_row_and_a_totals_row():
+    rows = [f"{n},{n}.5,{2 * n}" for n in range(30)]
+
+    def read(rows):
+        return load("\n".join(["id,a,y", *rows]), "id,a\n1,2.5")
+
+    assert len(read([*rows, "Total,450,870"]).y_train) == 30
+    with pytest.raises(ioai_core.DataError, match="row 32, column a: '3x'"):
+        read([*rows, "30,3x,1"])
+    with pytest.raises(ioai_core.DataError, match="row of words"):
+        read(["no.,kg,m", *rows])
+
+
+def test_a_text_column_stays_text_where_the_test_file_has_only_digits():
+    dataset = load("id,grade,y\n1,2,0\n2,IV,1\n", "id,grade\n3,02\n")
+    assert dataset.X_test.grade.tolist() == ["02"]
+
+
+CELLS = st.text("abé,;\t\"' 1\n", max_size=6).map(lambda cell: f"x{cell}x")
+
+
+@settings(
+    max_examples=60,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+@given(
+    rows=st.lists(
+        st.tuples(CELLS, st.floats(-1e6, 1e6).map(lambda x: round(x, 2) + 0.0625)),
+        min_size=1,
+        max_size=6,
+    ),
+    dialect=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ",")]),
+)
+def test_whatever_pandas_writes_reads_back(rows, dialect):
+    table = pd.DataFrame(rows, columns=["text", "number"])
+    table.to_csv("table.csv", index=False, sep=dialect[0], decimal=dialect[1])
+    read = ioai_core.read_table(Path("table.csv"), ["text", "number"]).frame
+    assert read.text.tolist() == table.text.tolist()
+    assert read.number.tolist() == pytest.approx(table.number.tolist())
