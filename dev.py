@@ -54,7 +54,7 @@ def main() -> int:
         install_browser()
         return subprocess.call([PYTHON, "-m", "pytest", "-n", "2", *arguments], cwd=ROOT)
     if task == "bench":
-        install("[dev]")
+        install("[bench]")
         return subprocess.call([PYTHON, "-m", "benchmarks", *arguments], cwd=ROOT)
     sys.exit(__doc__)
 

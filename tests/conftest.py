@@ -11,6 +11,7 @@ def private_cache(tmp_path_factory):
     """One cache for the whole run, which pytest-xdist's workers share."""
     base = tmp_path_factory.getbasetemp()
     base = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Tests run in pairs.
     os.environ["IOAI_RUN_CACHE"] = str(base / "cache")
 
 

@@ -119,8 +119,11 @@ def test_a_spoilt_cell_a_units_row_and_a_totals_row():
     assert len(read([*rows, "Total,450,870"]).y_train) == 30
     with pytest.raises(ioai_core.DataError, match="row 32, column a: '3x'"):
         read([*rows, "30,3x,1"])
-    with pytest.raises(ioai_core.DataError, match="row of words"):
-        read(["no.,kg,m", *rows])
+    for units in ("no.,kg,m", ",,$"):
+        with pytest.raises(ioai_core.DataError, match="row of words"):
+            read([units, *rows])
+    with pytest.raises(ioai_core.DataError, match="row 2, column y: 'n/a'"):
+        read(["0,0,n/a", *(f"{n},0,{n}.99" for n in range(1, 9))])
 
 
 def test_a_text_column_stays_text_where_the_test_file_has_only_digits():

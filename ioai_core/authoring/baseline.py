@@ -35,10 +35,12 @@ def choose_baseline(contest: Contest, plan: Plan, listener: Listener) -> tuple[s
     trials = (job for job in jobs if job.X_held_out is not None)
     runner = Runner(trials, contest.expected, referee.seed, referee.private)
 
+    # One thread is as fast at this size, and keeps its pace when the machine is busy.
+    rules = referee.rules.model_copy(update={"threads": 1})
     sources, scores, failures = _candidates(contest, plan), {}, {}
     for name, source in sources.items():
         solution = Solution.from_source(f"{name}.py", source)
-        attempt = runner.attempt(solution, referee.rules, Prefixed(listener, name, prints=False))
+        attempt = runner.attempt(solution, rules, Prefixed(listener, name, prints=False))
         truths = referee.truths[-TRIAL_FOLDS:]
         if found := score_attempt(attempt, contest.scorer, truths, attempt.held_out):
             scores[name] = statistics.fmean(found)

@@ -170,6 +170,11 @@ class Reading:
 
     def _metric(self) -> Choice:
         labels = self.labels
+        if not is_numeric(labels) and labels.nunique() > max(MANY_VALUES, len(labels) / 2):
+            raise UsageError(
+                f"{labels.name} holds text ({some(labels.dropna().head(3))}) that seldom repeats, "
+                "so neither numbers nor classes. Remove any units from it, or give --target."
+            )
         if not self.flags.metric:
             if not self.has_classes:
                 return Choice("rmse")

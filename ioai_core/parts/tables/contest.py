@@ -1,5 +1,6 @@
 """Loads the usual contest: a training table with the target, and a test table without it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -118,7 +119,10 @@ def _refuse_spoilt_numbers(
     cells = [str(cell) for cell in column.dropna().unique()]
     words = [cell for cell in cells if not numbers.is_number(cell)]
     stray = 0 < len(words) <= 2 or (numbers_elsewhere and len(words) == len(cells))
-    if stray and len(cells) > MANY_VALUES:
+    has_fractions = any(
+        re.search(r"\d[.,]\d*[1-9]", cell) for cell in cells if numbers.is_number(cell)
+    )
+    if stray and (len(cells) > MANY_VALUES or (has_fractions and len(cells) > MANY_VALUES / 4)):
         reason = "the other file has numbers there" if len(words) > 2 else "the other cells are"
         raise _not_a_number(table, column[column.isin(words)], reason)
 

@@ -182,7 +182,7 @@ def _refuse_units_row(name: str, layout: Layout) -> None:
         cells[0] for cells in layout.sample if len(cells) > 5 and numbers.holds_numbers(cells[1:])
     ]
     words = [cell for cell in above_numbers if not numbers.is_gap(cell)]
-    if len(words) > 1 and not any(map(numbers.is_number, words)):
+    if words and len(above_numbers) > 1 and not any(map(numbers.is_number, words)):
         raise DataError(
             f"{name} has a row of words ({some(words, 3)}) between its header and its numbers. "
             "Delete that row."

@@ -1,0 +1,92 @@
+"""Grading Segment entrants, against a process for each and against RAMP."""
+
+import itertools
+from pathlib import Path
+
+import ioai_core
+from benchmarks.harness import cli, installed, peak_megabytes, process, race, seconds, versus
+from benchmarks.segment import make_data
+
+MODELS = [
+    ("cluster", "KMeans", "5, n_init={}"),
+    ("neighbors", "KNeighborsClassifier", "{}"),
+    ("tree", "DecisionTreeClassifier", "max_depth={} + 1"),
+    ("ensemble", "RandomForestClassifier", "5 * {}"),
+    ("naive_bayes", "GaussianNB", "var_smoothing={}e-9"),
+]
+ENTRANT = """\
+from sklearn.{module} import {name}
+def ioai_features(): return lambda X: X.select_dtypes("number")
+def ioai_model(): return {name}({settings})
+"""
+RAMP_ENTRANT = """\
+from sklearn.{module} import {name}
+import numpy as np
+class Classifier:
+    def fit(self, X, y): self.model = {name}({settings}).fit(X.select_dtypes("number"), y)
+    def predict_proba(self, X): return np.eye(5)[self.model.predict(X.select_dtypes("number"))]
+"""
+RAMP_PROBLEM = """\
+import pandas as pd, rampwf as rw
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import StratifiedKFold
+problem_title = "Segment"
+Predictions = rw.prediction_types.make_multiclass(label_names=list(range(5)))
+class Workflow(rw.workflows.Classifier):
+    def train_submission(self, path, X, y, train_is=None, prev_trained_model=None):
+        return super().train_submission(path, X.iloc[train_is], y[train_is])
+workflow = Workflow()
+class ARI(rw.score_types.classifier_base.ClassifierBaseScoreType):
+    name, precision, is_lower_the_better, minimum, maximum = "ARI", 3, False, -1, 1
+    def __call__(self, truth, guess): return adjusted_rand_score(truth, guess)
+score_types = [ARI()]
+def get_cv(X, y): return StratifiedKFold(4, shuffle=True, random_state=0).split(X, y)
+def read(name): return pd.read_csv(f"data/{name}.csv", index_col="CustomerID")
+def get_train_data(path="."): return (X := read("train")), X.pop("Cluster").to_numpy()
+def get_test_data(path="."): return read("test"), read("answers").Cluster.to_numpy()
+"""
+GRADE = ("grade", "segment", "--data", "data", "--out")
+
+
+def write_class(size: int, folder: str, template: str = ENTRANT, file: str = "{}.py") -> list[Path]:
+    paths = []
+    for number, (module, name, settings) in zip(range(size), itertools.cycle(MODELS)):
+        path = Path(folder, file.format(f"student{number}"))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        settings = settings.format(1 + number // len(MODELS) % 6)
+        path.write_text(template.format(module=module, name=name, settings=settings))
+        paths.append(path)
+    return paths
+
+
+def class_of_30() -> None:
+    make_data(102)
+    singles = [cli("segment", "--data", "data", "--solution", p) for p in write_class(30, "class")]
+    write_class(30, "submissions", RAMP_ENTRANT, "{}/classifier.py")
+    Path("problem.py").write_text(RAMP_PROBLEM)
+    outs = (f"out{number}" for number in itertools.count())  # So that nothing is stored yet.
+    folds, call, hidden, ramp = race(
+        lambda: cli(*GRADE, next(outs), "class")(),
+        lambda: ioai_core.grade("segment", "class", data="data", out=next(outs)),
+        lambda: cli(*GRADE, next(outs), "class", "--answers", "data/answers.csv")(),
+        process(installed("ramp-test"), "--submission", "ALL"),
+        rounds=3,
+    )
+    each = seconds(lambda: [single() for single in singles])
+    versus("`grade`, 30 entrants on four folds", folds, "a process each", each)
+    versus("The same", folds, "`ramp-test --submission ALL`", ramp)
+    versus("The same from Python", call, "`ramp-test`", ramp)
+    versus("`grade` on hidden answers, one fit each", hidden, "`ramp-test`", ramp)
+
+
+def national_round() -> None:
+    make_data(103)
+    times, peaks = [], []
+    for size in (100, 1000):
+        write_class(size, f"class{size}")
+        arguments = (f"class{size}", "--answers", "data/answers.csv")
+        times.append(seconds(cli(*GRADE, f"timed{size}", *arguments)))
+        command = (installed("ioai-run"), *GRADE, f"weighed{size}", *arguments)
+        peaks.append(peak_megabytes(*command, whole_tree=False))
+    versus("`grade`, 1,000 entrants", times[1], "ten times 100", 10 * times[0])
+    versus("The referee's private memory there", peaks[1], "with 100", peaks[0], "MB")
