@@ -7,7 +7,12 @@ import ioai_core
 from benchmarks.harness import cli, installed, peak_megabytes, process, race, seconds, versus
 from benchmarks.segment import make_data
 
-MODELS = [
+Models = list[tuple[str, str, str]]
+HEAVY = [
+    ("cluster", "KMeans", "5, n_init=20, random_state={}"),
+    ("ensemble", "RandomForestClassifier", "random_state={}"),
+]
+LIGHT = [
     ("cluster", "KMeans", "5, n_init={}"),
     ("neighbors", "KNeighborsClassifier", "{}"),
     ("tree", "DecisionTreeClassifier", "max_depth={} + 1"),
@@ -48,12 +53,14 @@ def get_test_data(path="."): return read("test"), read("answers").Cluster.to_num
 GRADE = ("grade", "segment", "--data", "data", "--out")
 
 
-def write_class(size: int, folder: str, template: str = ENTRANT, file: str = "{}.py") -> list[Path]:
+def write_class(
+    size: int, folder: str, models: Models = LIGHT, template: str = ENTRANT, file: str = "{}.py"
+) -> list[Path]:
     paths = []
-    for number, (module, name, settings) in zip(range(size), itertools.cycle(MODELS)):
+    for number, (module, name, settings) in zip(range(size), itertools.cycle(models)):
         path = Path(folder, file.format(f"student{number}"))
         path.parent.mkdir(parents=True, exist_ok=True)
-        settings = settings.format(1 + number // len(MODELS) % 6)
+        settings = settings.format(1 + number // len(models) % 6)
         path.write_text(template.format(module=module, name=name, settings=settings))
         paths.append(path)
     return paths
@@ -61,22 +68,24 @@ def write_class(size: int, folder: str, template: str = ENTRANT, file: str = "{}
 
 def class_of_30() -> None:
     make_data(102)
-    singles = [cli("segment", "--data", "data", "--solution", p) for p in write_class(30, "class")]
-    write_class(30, "submissions", RAMP_ENTRANT, "{}/classifier.py")
     Path("problem.py").write_text(RAMP_PROBLEM)
     outs = (f"out{number}" for number in itertools.count())  # So that nothing is stored yet.
-    folds, call, hidden, ramp = race(
-        lambda: cli(*GRADE, next(outs), "class")(),
-        lambda: ioai_core.grade("segment", "class", data="data", out=next(outs)),
-        lambda: cli(*GRADE, next(outs), "class", "--answers", "data/answers.csv")(),
-        process(installed("ramp-test"), "--submission", "ALL"),
-        rounds=3,
-    )
-    each = seconds(lambda: [single() for single in singles])
-    versus("`grade`, 30 entrants on four folds", folds, "a process each", each)
-    versus("The same", folds, "`ramp-test --submission ALL`", ramp)
-    versus("The same from Python", call, "`ramp-test`", ramp)
-    versus("`grade` on hidden answers, one fit each", hidden, "`ramp-test`", ramp)
+    for name, models in [("light", LIGHT), ("heavier", HEAVY)]:
+        paths = write_class(30, "class", models)
+        write_class(30, "submissions", models, RAMP_ENTRANT, "{}/classifier.py")
+        folds, call, hidden, ramp = race(
+            lambda: cli(*GRADE, next(outs), "class")(),
+            lambda: ioai_core.grade("segment", "class", data="data", out=next(outs)),
+            lambda: cli(*GRADE, next(outs), "class", "--answers", "data/answers.csv")(),
+            process(installed("ramp-test"), "--submission", "ALL"),
+            rounds=3,
+            warm=False,
+        )
+        each = sum(seconds(cli("segment", "--data", "data", "--solution", path)) for path in paths)
+        versus(f"`grade`, 30 {name} entrants on four folds", folds, "a process each", each)
+        versus("The same", folds, "`ramp-test --submission ALL`", ramp)
+        versus("The same from Python", call, "`ramp-test`", ramp)
+        versus("On hidden answers: one fit each, to RAMP's four", hidden, "`ramp-test`", ramp)
 
 
 def national_round() -> None:

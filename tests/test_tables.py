@@ -110,6 +110,15 @@ def test_a_faulty_file_is_refused_with_its_cause(test, cause):
         load(test=test)
 
 
+@pytest.mark.parametrize("way", ["bom", "utf16", "cp1252", "crlf", "cr", "nfd", "title", "spaces"])
+def test_a_long_file_is_read_by_its_path_with_the_same_result(way):
+    header, rows = TRAIN.split("\n", 1)
+    long = f"{header}\n" + "0,Cluj,0.5,1,2024-01-01,NA\n" * 400 + rows
+    pd.testing.assert_frame_equal(load(SAVED[way](long)).X_train, load(long).X_train)
+    with pytest.raises(ioai_core.DataError, match=r"row 40[46] has 4 cells"):
+        load(SAVED[way](long.removesuffix(",2024-03-15,None\n")))
+
+
 def test_a_spoilt_cell_a_units_row_and_a_totals_row():
     rows = [f"{n},{n}.5,{2 * n}" for n in range(30)]
 

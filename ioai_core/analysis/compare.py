@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ioai_core.analysis.ranking import paired_gap, ranks
+from ioai_core.analysis.ranking import Resampled, ranks
 from ioai_core.loading.solution import Solution
 from ioai_core.referee.attempt import Attempt
 from ioai_core.referee.listener import Listener, Prefixed, Silent
@@ -56,8 +56,10 @@ def compare_solutions(
     listener.stage("weighing the gaps")
     scored.sort(key=lambda pair: -scorer.merit(pair[0].score or 0))
     rows: list[CompareRow] = []
+    resampled = []
     for (row, guesses), rank in zip(scored, ranks([r.score or 0 for r, _ in scored]), strict=True):
-        gap = paired_gap(scorer, referee.truths, scored[0][1], guesses) if rows else None
+        resampled.append(Resampled(scorer, referee.truths, guesses))
+        gap = resampled[-1].gap_to(resampled[0]) if rows else None
         rows.append(row.model_copy(update={"rank": rank, "gap": gap}))
     others.sort(
         key=lambda row: (row.analysis_score is None, -scorer.merit(row.analysis_score or 0))

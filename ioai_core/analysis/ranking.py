@@ -1,8 +1,8 @@
 """Ranks scores, and says whether the gap between two is more than noise."""
 
-import contextlib
 import math
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -24,32 +24,41 @@ def ranks(merits: Sequence[float]) -> list[int]:
     return places
 
 
-def paired_gap(
-    scorer: Scorer,
-    truths: Sequence[Array],
-    ahead: Sequence[Predictions],
-    behind: Sequence[Predictions],
-) -> Gap:
-    """Redraws each fold's rows, and scores both on the same draw, so that luck mostly cancels."""
-    if all(np.array_equal(a, b) for a, b in zip(ahead, behind, strict=True)):
-        return Gap(size=0, margin=0, within_noise=True)
+class Resampled:
+    """A solution's scores on redrawn rows. All get the same draws, so that luck mostly cancels."""
 
-    def gap(draw: Sequence[Array | slice]) -> float:
-        gaps = [
-            scorer(truth[rows], take(a, rows)) - scorer(truth[rows], take(b, rows))
-            for truth, a, b, rows in zip(truths, ahead, behind, draw, strict=True)
-        ]
-        return scorer.merit(float(np.mean(gaps)))
+    def __init__(
+        self, scorer: Scorer, truths: Sequence[Array], predictions: Sequence[Predictions]
+    ) -> None:
+        self._scorer, self._folds = scorer, list(zip(truths, predictions, strict=True))
+        self._rng = np.random.default_rng(0)
+        self._draws: list[float] = []
+        self._merit = scorer.merit(float(np.mean([scorer(*fold) for fold in self._folds])))
 
-    size, margin = gap([slice(None)] * len(truths)), 0.0
-    rng, gaps = np.random.default_rng(0), []
-    for _ in range(DRAWS // BATCH):
-        for _ in range(BATCH):
-            with contextlib.suppress(ValueError, IoaiError):  # A draw may lack a rare class.
-                gaps.append(gap([rng.integers(len(truth), size=len(truth)) for truth in truths]))
-        finite = [each for each in gaps if math.isfinite(each)]
-        margin = Z_95 * float(np.std(finite, ddof=1)) if len(finite) > 1 else abs(size)
-        # The margin is known to about 1/sqrt(2n). Stop once more draws could not change the answer.
-        if abs(size - margin) > 4 * margin / math.sqrt(2 * max(len(finite), 1)):
-            break
-    return Gap(size=size, margin=margin, within_noise=size <= margin)
+    def gap_to(self, ahead: Self) -> Gap:
+        """A paired bootstrap."""
+        pairs = zip(self._folds, ahead._folds, strict=True)
+        if all(np.array_equal(ours[1], theirs[1]) for ours, theirs in pairs):
+            return Gap(size=0, margin=0, within_noise=True)
+        size = margin = max(0.0, ahead._merit - self._merit)
+        for count in range(BATCH, DRAWS + 1, BATCH):
+            gaps = ahead._merits(count) - self._merits(count)
+            if len(gaps := gaps[np.isfinite(gaps)]) > 1:
+                margin = Z_95 * float(gaps.std(ddof=1))
+                # The margin is known to about 1/sqrt(2n). Stop once more draws could not matter.
+                if abs(size - margin) >= 3 * margin / math.sqrt(2 * len(gaps)):
+                    break
+        return Gap(size=size, margin=margin, within_noise=size <= margin)
+
+    def _merits(self, count: int) -> Array:
+        while len(self._draws) < count:
+            draws = [self._rng.integers(len(truth), size=len(truth)) for truth, _ in self._folds]
+            try:
+                scores = [
+                    self._scorer(truth[rows], take(guess, rows))
+                    for (truth, guess), rows in zip(self._folds, draws, strict=True)
+                ]
+            except (ValueError, IoaiError):  # A draw may lack a rare class.
+                scores = [math.nan]
+            self._draws.append(self._scorer.merit(sum(scores) / len(scores)))
+        return np.array(self._draws[:count])

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ioai_core.analysis.ranking import paired_gap, ranks
+from ioai_core.analysis.ranking import Resampled, ranks
 from ioai_core.errors import DataError, InvalidSubmission, UsageError
 from ioai_core.grading import entrants
 from ioai_core.grading.node import Node, Refused, Work
@@ -178,13 +178,13 @@ class Grader:
         scored = [(row, key) for row, key in rows if row.score is not None]
         scored.sort(key=lambda pair: -scorer.merit(pair[0].score or 0))
         ranked: list[GradeRow] = []
-        above: list[Predictions] = []
+        above: Resampled | None = None
         places = ranks([row.score or 0 for row, _ in scored])
         for (row, key), rank in zip(scored, places, strict=True):
-            predictions = self.store.predictions(key)
-            gap = paired_gap(scorer, self.truths, above, predictions) if above else None
+            resampled = Resampled(scorer, self.truths, self.store.predictions(key))
+            gap = resampled.gap_to(above) if above else None
             ranked.append(row.model_copy(update={"rank": rank, "gap": gap}))
-            above = predictions
+            above = resampled
         unscored = [row for row, _ in rows if row.score is None]
         return ranked + sorted(unscored, key=lambda row: row.status != "ok")
 

@@ -123,23 +123,27 @@ def _normalised(probabilities: Predictions) -> Array:
 
 
 def ari() -> Scorer:
-    def pairs(*labelings: Array) -> int:
-        """How many pairs of rows share a cluster in all these labelings."""
-        cells = np.zeros(len(labelings[0]), np.int64)
-        for codes in labelings:
-            cells = cells * (codes.max() + 1) + codes
-        sizes = np.unique(cells, return_counts=True)[1]
+    def pairs(codes: Array) -> int:
+        """How many pairs of rows share a code."""
+        sizes = np.bincount(_numbered(codes))
         return int(sizes @ (sizes - 1)) // 2
 
     def score(y: Array, guess: Array) -> float:
-        y, guess = (np.unique(labels, return_inverse=True)[1] for labels in (y, guess))
-        in_y, in_guess, in_both = pairs(y), pairs(guess), pairs(y, guess)
+        y, guess = _numbered(y), _numbered(guess)
+        in_y, in_guess, in_both = pairs(y), pairs(guess), pairs(y * (guess.max() + 1) + guess)
         if in_y == in_guess == in_both:
             return 1.0
         by_chance = in_y * in_guess / (len(y) * (len(y) - 1) // 2)
         return (in_both - by_chance) / ((in_y + in_guess) / 2 - by_chance)
 
     return Scorer("ARI", score, True, "clusters")
+
+
+def _numbered(labels: Array) -> Array:
+    """Labels as small whole numbers. Most are already, and a bootstrap asks thousands of times."""
+    if labels.dtype == np.int64 and labels.min() >= 0 and labels.max() < len(labels):
+        return labels
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def weighted(scorer: Scorer, weights: Sequence[float]) -> Scorer:

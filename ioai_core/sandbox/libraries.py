@@ -32,7 +32,17 @@ def preload(modules: Iterable[str]) -> None:
                 getattr(sys.modules[package], part, None)  # These packages import on access.
         _pools.clear()
     if not _pools:
+        _finish_lazy_imports()
         _pools.append(threadpoolctl.ThreadpoolController())
+
+
+def _finish_lazy_imports() -> None:
+    """scikit-learn imports more when it first sees a table, which each job would pay for anew."""
+    if "sklearn" in sys.modules and sys.modules.get("pandas"):
+        import pandas as pd
+        from sklearn.preprocessing import FunctionTransformer
+
+        FunctionTransformer(validate=True).fit_transform(pd.DataFrame({"a": [0.0], "b": [0]}))
 
 
 def cap_threads(count: int) -> None:

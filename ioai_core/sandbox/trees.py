@@ -96,12 +96,14 @@ class ForkedTree(Tree):
             os.killpg(self.pid, signal.SIGKILL)
         with contextlib.suppress(ChildProcessError):  # Raised when no descendant is left.
             while True:
-                for pid in self.members():
+                members = self.members()
+                for pid in members:
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(pid, signal.SIGKILL)
+                # One of them is our own child, so this cannot block for long.
+                os.waitpid(-1, 0 if members else os.WNOHANG)
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
-                time.sleep(0.0005)
 
 
 class SpawnedTree(Tree):

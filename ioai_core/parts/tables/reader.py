@@ -1,8 +1,7 @@
 """Reads a CSV file as people really save it, and gives the table that the clean file would."""
 
-import io
 import re
-import warnings
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,16 +11,14 @@ import pandas as pd
 
 from ioai_core.errors import DataError, some
 from ioai_core.parts.tables import numbers
+from ioai_core.parts.tables.cells import Source, read_cells
 from ioai_core.parts.tables.layout import (
     Layout,
     find_layout,
     headless_layout,
     name_key,
-    rows_of,
 )
-from ioai_core.parts.text import read_utf8
 
-MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 100_000
 _INDEX_NAME = re.compile(r"|Unnamed: 0")
 
@@ -60,38 +57,26 @@ def read_table(
     In `labels` columns only an empty cell is a gap, so "NA" can name a class. `text` columns are
     never turned into numbers.
     """
-    raw = _table_text(path)
-    layout = find_layout(path.name, raw, [*expected, *optional])
+    source = Source.of(path)
+    layout = find_layout(path.name, source.text, [*expected, *optional])
     missing = [name for name in expected if name not in layout.names]
     if header_optional and len(missing) == len(expected):
-        layout, missing = headless_layout(raw, expected), []
+        layout, missing = headless_layout(source.text, expected), []
     if missing:
         found = some([name[:40] for name in layout.names if name], 8)
         raise DataError(f"{path.name} has no column {some(missing)}. Its columns: {found}.")
     if len(layout.names) > MAX_COLUMNS:
         raise DataError(f"{path.name} has more than {MAX_COLUMNS:,} columns.")
-    return _parse(path.name, raw, layout, labels, text)
+    return _parse(source, layout, labels, text)
 
 
 def column_names(path: Path, optional: Sequence[str] = ()) -> list[str]:
     """Without parsing the rows."""
-    return [name for name in find_layout(path.name, _table_text(path), optional).names if name]
+    return [name for name in find_layout(path.name, Source.of(path).text, optional).names if name]
 
 
-def _table_text(path: Path) -> bytes:
-    raw = read_utf8(path, MAX_BYTES)
-    if raw.startswith(b"```"):  # Pasted from a chat with its fence.
-        raw = raw.rstrip().removesuffix(b"```")
-    if b"\0" in raw:
-        raw = raw.replace(b"\0", b"")
-    if not raw or raw.isspace():
-        raise DataError(f"{path.name} is empty.")
-    return raw
-
-
-def _parse(
-    name: str, raw: bytes, layout: Layout, labels: Collection[str], text: Collection[str]
-) -> Table:
+def _parse(source: Source, layout: Layout, labels: Collection[str], text: Collection[str]) -> Table:
+    name = source.path.name
     if not layout.sample[0]:
         raise DataError(f"{name} has column names and no rows.")
     _refuse_units_row(name, layout)
@@ -102,15 +87,10 @@ def _parse(
     literal = {place for place, title in enumerate(layout.names) if title in labels}
     verbatim = {place for place, title in enumerate(layout.names) if title in text}
     verbatim |= {place for place in literal if not _are_plain_numbers(layout.sample[place])}
-    frame = _read_cells(name, raw, layout, parsed_mark, literal, verbatim)
-    frame.index = frame.index + layout.header_row + 1
-    if frame.iloc[:, -1].hasnans:
-        frame = frame.dropna(how="all")
-        _check_row_widths(name, raw, layout, len(frame))
+    frame = read_cells(source, layout, parsed_mark, literal, verbatim)
     frame = _without_totals(frame)
 
     has_index_column = len(layout.names) > 1 and bool(_INDEX_NAME.fullmatch(layout.names[0]))
-    stray_spaces = not raw.isascii() or _has_stray_spaces(raw, layout.separator)
     columns = {}
     for place, column in frame.items():
         title = layout.names[place] or f"column {place + 1}"
@@ -120,60 +100,12 @@ def _parse(
         if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "boolean":
             if column.dtype == object:  # Parsed in pieces, some of which held only numbers.
                 column = column.where(column.isna(), column.astype(str))
-            if stray_spaces:
-                column = _tidy(column)
+            column = _tidy(column)
             if place not in verbatim and _is_numbers(column, gaps=place not in literal):
                 column = numbers.to_numbers(column, mark, name)
         columns[title] = _whole_if_possible(column)
     frame = pd.DataFrame(columns, copy=False)
     return Table(name, frame, mark, layout.header_row + 1, has_index_column)
-
-
-def _read_cells(
-    name: str, raw: bytes, layout: Layout, mark: str | None, literal: set[int], verbatim: set[int]
-) -> pd.DataFrame:
-    places = range(len(layout.names))
-    body = io.BytesIO(raw)
-    body.seek(layout.body_start)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", pd.errors.ParserWarning)  # It would drop extra cells.
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            return pd.read_csv(
-                body,
-                sep=layout.separator,
-                header=None,
-                names=places,
-                index_col=False,
-                dtype=dict.fromkeys(verbatim if mark else places, str),
-                decimal=mark or ".",
-                keep_default_na=False,
-                na_values={place: [""] if place in literal else numbers.GAPS for place in places},
-                skipinitialspace=True,
-                skip_blank_lines=False,
-            )
-    except (ValueError, pd.errors.ParserWarning) as error:
-        if "EOF inside string" in str(error):
-            raise DataError(f"{name} is cut off, or has a quote that is never closed.") from None
-        _check_row_widths(name, raw, layout, None)
-        raise DataError(f"{name} is not a CSV file: {str(error).strip()}") from None
-
-
-def _check_row_widths(name: str, raw: bytes, layout: Layout, rows: int | None) -> None:
-    """pandas fills a short row with gaps, which would hide a file that was cut off."""
-    width = len(layout.names)
-    separators = raw.count(layout.separator.encode(), layout.body_start)
-    if rows is not None and b'"' not in raw and separators == rows * (width - 1):
-        return
-    named = max(place + 1 for place, title in enumerate(layout.names) if title)
-    body = rows_of(raw[layout.body_start :], layout.separator)
-    for row, (cells, _) in enumerate(body, layout.header_row + 1):
-        if any(cells) and not named <= len(cells) <= width:
-            cause = "cut off" if len(cells) < named else "a separator is not in quotes"
-            raise DataError(
-                f"{name}, row {row} has {len(cells)} cells where the header has {width}. "
-                f"Perhaps {'the file is ' * (len(cells) < named)}{cause}."
-            )
 
 
 def _refuse_units_row(name: str, layout: Layout) -> None:
@@ -211,17 +143,19 @@ def _is_numbers(column: pd.Series, gaps: bool) -> bool:
     return numbers.holds_numbers(filled)
 
 
-def _has_stray_spaces(raw: bytes, separator: str) -> bool:
-    marks = [f" {separator}".encode(), b" \n", *[b' "', b'" '] * (b'"' in raw)]
-    return b" " in raw and (raw.endswith(b" ") or any(mark in raw for mark in marks))
-
-
 def _tidy(column: pd.Series) -> pd.Series:
     """One spelling for text that looks the same."""
+    cells = "\0".join(
+        ["", *(cell for cell in set(np.asarray(column)) if isinstance(cell, str)), ""]
+    )
+    odd = any(mark in cells for mark in (" \0", "\0 ", "\t\0", "\0\t", "\xa0", "\r"))
+    if not odd and unicodedata.is_normalized("NFC", cells):
+        return column
     codes, uniques = pd.factorize(column)
-    tidy = uniques.str.normalize("NFC").str.replace("\xa0", " ").str.strip()
-    cells = tidy.where(tidy != "").take(codes, allow_fill=True, fill_value=np.nan)
-    return pd.Series(cells, index=column.index, name=column.name)
+    tidy = uniques.str.normalize("NFC").str.replace("\xa0", " ").str.replace("\r\n", "\n")
+    tidy = tidy.str.strip(" \t")
+    tidy = tidy.where(tidy != "").take(codes, allow_fill=True, fill_value=np.nan)
+    return pd.Series(tidy, index=column.index, name=column.name)
 
 
 def _whole_if_possible(column: pd.Series) -> pd.Series:
