@@ -50,7 +50,7 @@ def test_help_and_list_import_no_numpy(arguments):
     command = [sys.executable, "-X", "importtime", "-m", "ioai_core", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "ioai_core.cli" in done.stderr and "numpy" not in done.stderr
-    assert ("at most" in done.stdout) == (len(arguments) == 2)
+    assert ("time limit" in done.stdout) == (len(arguments) == 2)
 
 
 @pytest.mark.parametrize(

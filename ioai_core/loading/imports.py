@@ -3,6 +3,7 @@
 import ast
 import functools
 import sys
+import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from ioai_core.sandbox.grants import library_folders
 
 MAX_SOURCE_BYTES = 2 * 2**20
 MAX_HELPERS = 500
+_parsing = threading.Lock()
 Place = tuple[str, int]
 """A file or cell, and a line in it."""
 
@@ -21,12 +23,17 @@ def read_source(path: Path) -> str:
     return read_utf8(path, MAX_SOURCE_BYTES).decode()
 
 
+def parse_strictly(source: str) -> ast.Module:
+    # Entrants are read on several threads, and the warning filters are shared.
+    with _parsing, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(source)
+
+
 def parse(source: str) -> ast.Module:
     """An empty module where the source is broken: the worker will report that, in its place."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(source)
+        return parse_strictly(source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ast.Module([], [])
 

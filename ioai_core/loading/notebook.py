@@ -2,11 +2,10 @@
 
 import ast
 import re
-import warnings
 from pathlib import Path
 
 from ioai_core.errors import DataError
-from ioai_core.loading.imports import MAX_SOURCE_BYTES, parse
+from ioai_core.loading.imports import MAX_SOURCE_BYTES, parse, parse_strictly
 from ioai_core.parts.text import read_utf8
 
 MAX_NOTEBOOK_BYTES = 200 * 2**20
@@ -47,9 +46,7 @@ def _without_magics(source: str) -> str:
     lines = source.split("\n")
     for _ in range(100):
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                ast.parse("\n".join(lines))
+            parse_strictly("\n".join(lines))
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             # A magic's own text may have an open quote or bracket, and so be found late.

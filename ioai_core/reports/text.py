@@ -38,6 +38,11 @@ def run_text(record: RunRecord) -> str:
     return "\n".join([f"{title} {words.on_data(record)}", "", *top, "", *rules, "", *bottom])
 
 
+def next_step_text(problem: str, data: str | None) -> str:
+    command = shlex.join(["ioai-run", "explore", problem, *(["--data", data] if data else [])])
+    return style(f"\n  For ideas, see what the data show: {command}", dim=True)
+
+
 def progress_text(record: RunRecord, last: float | None, best: float | None) -> str:
     """Under --watch: this score against the one before, and the best so far."""
     parts = []
@@ -71,11 +76,6 @@ def compare_text(record: CompareRecord) -> str:
     ]
     for table in words.compare_tables(record):
         lines += ["", *_table(table)] * bool(table.rows)
-    lines += [
-        f"  {plain(r.solution)}: {r.error.detail}"
-        for r in record.rows
-        if r.error and not r.error.rule
-    ]
     notes = [f"  {note}" for note in words.compare_notes(record)]
     return "\n".join([*lines, "", *notes, f"  Page: {near(record.page)}"])
 

@@ -1,5 +1,6 @@
 """The phrases and cells that the terminal, the pages and the spreadsheet share."""
 
+import textwrap
 from dataclasses import dataclass
 
 from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, GradeRow, Row
@@ -86,7 +87,9 @@ def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
 def verdict_of(row: Row) -> str:
     if row.error is None:
         return "ok" if row.score is not None else "valid, unscored"
-    return row.error.headline
+    if row.error.rule:
+        return row.error.headline
+    return textwrap.shorten(f"{row.error.headline}: {row.error.detail}", 70, placeholder="...")
 
 
 def gap_of(row: Row) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import pickle
-import shutil
 import stat
 import tempfile
 import threading
@@ -25,12 +24,12 @@ class Cancelled(Exception):
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(dir=launch.workspace()))
+    folder = tempfile.TemporaryDirectory(dir=launch.workspace(), ignore_cleanup_errors=True)
     try:
-        yield folder
+        yield Path(folder.name)
     finally:
-        with contextlib.suppress(RecursionError):
-            shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(RecursionError):  # A solution nested its folders very deep.
+            folder.cleanup()
 
 
 def execute(

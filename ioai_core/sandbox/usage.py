@@ -39,6 +39,8 @@ def disk_used(scratch: Path, members: list[int]) -> int:
     """Bytes in the scratch folder, and in files that were deleted but are still open."""
     total, count, folders = 0, 0, [str(scratch)]
     for folder in folders:
+        if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
+            return sys.maxsize  # It could hide any amount.
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 if (count := count + 1) > MAX_FILES:

@@ -43,7 +43,7 @@ class Rules(Frozen):
 
     def in_words(self) -> dict[str, str]:
         """Each declared rule, under the name that its verdict has."""
-        words = {"time": f"at most {self.seconds:g} s"}
+        words = {"time": f"a time limit of {self.seconds:g} s"}
         if self.max_features:
             words["features"] = f"at most {self.max_features} features"
         if not self.supervised_features:
