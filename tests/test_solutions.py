@@ -57,6 +57,8 @@ def test_a_slip_gets_a_hint_and_no_score(on_alpaca, source, words):
     [
         ("lambda X: X.a[:5]", "5 predictions for 80 rows"),
         ("lambda X: X", "(40,) is needed"),
+        ("lambda X: X['id']", "neither the target nor"),
+        ("lambda X: X[:, 0]", "X.iloc"),
         ("lambda X: X.a / 0 * 0", "not a finite number"),
         ("lambda X: ['high'] * len(X)", "not a number"),
     ],

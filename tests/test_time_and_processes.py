@@ -43,8 +43,8 @@ CHILDREN = {
         f"import subprocess, sys; print('pid', {SLEEPER.format(', start_new_session=True')}.pid)"
     )
     + "])",
-    "joblib": "import joblib\n"
-    "for pid in joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(4)):"
+    "joblib": "import joblib\ndef own_pid(): return os.getpid()\n"
+    "for pid in joblib.Parallel(2)(joblib.delayed(own_pid)() for _ in range(4)):"
     " print('pid', pid)",
 }
 

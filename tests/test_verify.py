@@ -89,6 +89,12 @@ def test_0_point_0_is_the_label_0(scorer):
     )
 
 
+@pytest.mark.parametrize("cell", ["about 1", "0.5", "NaN"])
+def test_a_stray_cell_is_no_cluster(cell):
+    record = verify(f"id,y\n7,0\n8,{cell}\n9,1", ("0", "0", "1"), scorer="ioai.scorers.ari()")
+    assert len(record.faults) == 1 and "Row 3" in record.faults[0]
+
+
 def test_probability_columns_are_matched_by_name():
     options = {
         "scorer": "ioai.scorers.log_loss()",

@@ -66,11 +66,11 @@ def _as_labels(values: Array, expected: Expected) -> tuple[Array, list[Flaw]]:
     gaps = ~np.isfinite(values) if values.dtype.kind == "f" else values != values
     flaws = _flaws(gaps | np.array([not key for key in keys])[codes], "is empty, NaN or infinite")
     if expected.needs == "clusters":
-        if all(re.fullmatch(r"-?\d{1,15}", key) for key in keys):
+        whole = np.array([bool(re.fullmatch(r"-?\d{1,15}", key)) for key in keys])
+        if whole.all():
             return np.array(list(map(int, keys)))[codes], flaws
-        if not all(re.fullmatch(r"-?\d+|[^\d.-].*", key) for key in keys):
-            fractions = np.array([bool(re.fullmatch(r"-?\d*[.,]\d+(e.*)?", key)) for key in keys])
-            flaws += _flaws(fractions[codes], "is a fraction, not a cluster")
+        if whole.any() or values.dtype.kind == "f":  # Clusters are all numbers, or all names.
+            flaws += _flaws(~whole[codes] & ~gaps, "is not a whole number, as a cluster's must be")
         return np.array(keys, dtype=object)[codes], flaws
     places = {label_key(label): place for place, label in enumerate(expected.classes.tolist())}
     for key, other in [("true", "1"), ("false", "0"), ("1", "true"), ("0", "false")]:

@@ -22,6 +22,11 @@ _FIXES_BY_MESSAGE = {
     "with dim [3-9]": "Flatten each row first, with X.reshape(len(X), -1).",
     r"fit\(\) takes \d positional": "Write `def fit(self, X, y=None):`.",
     r"missing 1 required positional argument: '[yY]": "A plain function is given X alone.",
+    "missing 1 required positional argument: 'X'": "Return the function itself, with no ().",
+    r"^\(slice\(": "X is a pandas table here. Use X.iloc[:, 0], or X.to_numpy().",
+    "not found in axis|not in index|^'[^']*'$": (
+        "Check the name. X has neither the target nor, as a rule, the ID."
+    ),
     "'DataFrame' object has no attribute '(reshape|flatten|ravel)'": "X is a pandas table here.",
     "'numpy.ndarray' object has no attribute '(iloc|loc|columns|values|drop|fillna)'": (
         "That is a NumPy array here, and not a pandas table."

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import threadpoolctl
 
-_TRUSTED = {"ioai_core", "cloudpickle", "numpy", "pandas", "scipy", "sklearn", "skrub"}
+_TRUSTED = {"ioai_core", "cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "skrub"}
 _requested: set[str] = set()
 _pools: list[threadpoolctl.ThreadpoolController] = []
 

@@ -47,6 +47,8 @@ class Code:
         vars(ioai_core).update(dict.fromkeys(("run", "compare", "load", "explore"), _end_part))
         module = sys.modules[MODULE] = ModuleType(MODULE)
         module.__file__ = str(folder / f"{MODULE}.py")
+        if cloudpickle := sys.modules.get("cloudpickle"):
+            cloudpickle.register_pickle_by_value(module)  # Or joblib's pool would run it again.
         for name, text in self.parts.items():
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
             with contextlib.suppress(_NestedRun):

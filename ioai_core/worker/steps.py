@@ -30,6 +30,8 @@ def given_by(hooks: Hooks, hook: str, methods: Sequence[str] = ()) -> Any:
     is_object = hasattr(thing, "fit") and any(hasattr(thing, method) for method in methods)
     if not is_object and (hasattr(thing, "fit") or not callable(thing)):
         lack = f", which has no {methods[0]}" if hasattr(thing, "fit") and methods else ""
+        if hasattr(thing, "fit_predict") and "predict" in methods:
+            wanted = f"lambda X: {type(thing).__name__}(...).fit_predict(X)"
         raise Slip(f"It returned a {type(thing).__name__}{lack}.", f"Return {wanted}.")
     return thing
 
@@ -156,7 +158,7 @@ def _checked(features: Any, rows: int) -> Inputs:
     if features.shape[0] != rows:
         raise Slip(
             f"It gave {features.shape[0]:,} rows for {rows:,} rows of X.",
-            "Give one row of features for each row of X, in the same order.",
+            "Give one row of features for each of the len(X) rows, which lie along axis 0.",
         )
     if not width(features):
         raise Slip("It gave no columns.", "Give at least one feature.")
@@ -185,6 +187,8 @@ def _rows_array(values: Any) -> Array:
         raise Slip("It gave rows of different lengths.", "Give each row the same length.") from None
     if not array.ndim:
         fix = "Is a `return` missing?" if values is None else "Give one row for each row of X."
+        if hasattr(values, "fit"):
+            fix = "fit returns the estimator. Call fit_predict or fit_transform."
         raise Slip(f"It gave {_kind(values)} where an array is needed.", fix)
     return array
 
