@@ -29,9 +29,8 @@ def speed() -> None:
     versus("`segment --data`", whole, "the write-up's script", theirs)
     versus("The same from Python", call, "the write-up's script", theirs)
     imports = "import sklearn.cluster, matplotlib.figure, matplotlib.backends.backend_svg, pydantic"
-    versus(
-        "`explore segment`", explore, "its imports", *race(process(sys.executable, "-c", imports))
-    )
+    (floor,) = race(process(sys.executable, "-c", imports))
+    versus("`explore segment`", explore, "its imports", floor)
     singles = [cli("segment", *data, "--solution", name) for name in Plugin("segment").solutions()]
     whole, each = race(cli("compare", "segment", *data), lambda: [s() for s in singles], rounds=3)
     versus("`compare segment`", whole, "one by one", each)

@@ -134,7 +134,7 @@ def explore(
             classes = contest.scorer.needs != "values"
         else:
             from ioai_core.authoring.files import Flags
-            from ioai_core.authoring.inference import dataset_in
+            from ioai_core.authoring.reading import dataset_in
 
             if data is not None:
                 raise UsageError(f"{problem} is a folder of data already, so leave out --data.")
@@ -187,6 +187,8 @@ def check(
     """Runs the contract checks on a problem's plugin."""
     from ioai_core.contract.suite import Suite
 
+    if data is not None and not Path(data).expanduser().is_dir():
+        raise UsageError(f"There is no folder {data}.")
     return Suite(problem, data).record(listener or Listener())
 
 

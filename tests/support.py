@@ -105,9 +105,9 @@ def small_alpaca(folder, seed=0, rows=2000):
     return folder
 
 
-def hidden_copies(folder, sizes, noise=1.0, means=0, dtype=float, seed=0, rows=3000):
+def hidden_copies(folder, sizes, noise=1.0, means=0, dtype=float, spread=3, rows=3000):
     """Alpaca's files with another layout. Returns the groups and the noise floor."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     groups = np.split(rng.permutation(1024)[: sum(sizes)], np.cumsum(sizes)[:-1])
     groups = sorted((sorted(group.tolist()) for group in groups), key=min)
     weights, centres = rng.uniform(3, 20, len(sizes)), means + rng.uniform(-30, 30, len(sizes))
@@ -117,7 +117,7 @@ def hidden_copies(folder, sizes, noise=1.0, means=0, dtype=float, seed=0, rows=3
         ("start_{}_live_test", rows),
         ("final_{}_final_test", 20),
     ]:
-        z, X = rng.normal(0, 3 * noise, (count, len(sizes))), np.zeros((count, 1024))
+        z, X = rng.normal(0, spread * noise, (count, len(sizes))), np.zeros((count, 1024))
         for group, hidden in zip(groups, (z + centres).T, strict=True):
             X[:, group] = hidden[:, None] + rng.normal(0, noise, (count, len(group)))
         spiked = np.flatnonzero(rng.random(count) < 0.02)

@@ -31,8 +31,9 @@ def write_pickles(source, folder, convert=np.array, protocol=4):
     "layout",
     [
         {"sizes": [80] * 12},
-        {"sizes": [2, 3, 10, 50, 400], "means": 5000},
+        {"sizes": [1, 2, 3, 10, 50, 400], "means": 5000},
         {"sizes": [100] * 7, "noise": 8, "dtype": np.float32},
+        {"sizes": [60] * 4, "spread": 0.35},
         {"sizes": [30, 60, 90, 5], "noise": 0.05},
     ],
 )

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ioai_core.authoring.inference import Reading
 from ioai_core.authoring.plan import Plan
+from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
 from ioai_core.parts.tables.dates import days_or_values, in_iso
 from ioai_core.parts.tables.reader import column_names, read_table
 from ioai_core.types.dataset import Array
 
 
-def copy_data(reading: Reading, plan: Plan, plugin: Path) -> None:
-    """Also notes the files' names in the plan."""
+def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
+    """Notes the files' names in the plan, and returns what went where, in words."""
     data, private, files = plugin / "data", plugin / "private", reading.files
     data.mkdir()
     names = {"train": files.train.name, "test": files.test.name if files.test else "test.csv"}
@@ -55,7 +55,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> None:
     plan.loading = {
         r: n for r, n in names.items() if n != f"{r}.csv" or r == "valid"
     } | plan.loading
-    reading.decisions |= {"Data": ", ".join(names.values()), "Answers": answers}
+    return {"Data": ", ".join(names.values()), "Answers": answers}
 
 
 def _verbatim(path: Path, spelling: list[str] | None = None) -> pd.DataFrame:

@@ -47,10 +47,17 @@ class Sample:
                 return prefix, named
         return None
 
+    def has_class_columns(self, labels: pd.Series, targets: int) -> bool:
+        return len(self.names) > targets + 1 and self.class_columns(labels) is not None
+
     def has_fractions(self) -> bool:
-        if self.frame is None or not is_numeric(last := self.frame.iloc[:, -1]):
+        if self.frame is None or self.is_long:
             return False
-        return bool(last.between(0, 1).all() and (last % 1 != 0).any())
+        return bool(self.frame.iloc[:, -1].dtype.kind == "f")
+
+    def has_probabilities(self) -> bool:
+        last = self.frame.iloc[:, -1] if self.frame is not None and self.has_fractions() else None
+        return last is not None and bool(last.between(0, 1).all())
 
     def first_id(self, test: pd.DataFrame, value_columns: int) -> int:
         """Where the test file has no ID, and the sample numbers its rows."""
@@ -61,14 +68,6 @@ class Sample:
             name = self.names[1 if self.is_long else 0]
             raise UsageError(f"The sample's {name} is no column of the test table. Give --id COL.")
         return int(ids[-1]) + 1 - len(test) if self.is_long else int(ids[0])
-
-    def default_format(self, labels: pd.Series, targets: int, many_probabilities: bool) -> Choice:
-        if self.is_long:
-            return Choice("long")
-        if (self.class_columns(labels) and len(self.names) > targets + 1) or many_probabilities:
-            return Choice("probabilities")
-        has_no_id = self.frame is not None and self.frame.shape[1] == targets
-        return Choice("no-id" if has_no_id else "columns")
 
     def format_source(
         self, form: Choice, id_column: str | None, targets: list[str], labels: pd.Series, rows: int

@@ -69,20 +69,21 @@ def _from_files(
 ) -> dict[str, str]:
     from ioai_core.authoring.baseline import choose_baseline
     from ioai_core.authoring.copying import copy_data
-    from ioai_core.authoring.inference import Reading
+    from ioai_core.authoring.inference import infer_plan
+    from ioai_core.authoring.reading import Reading
     from ioai_core.loading.contest import Contest
 
     listener.stage("reading the files")
     reading = Reading(source, flags)
-    plan = reading.plan()
-    copy_data(reading, plan, draft)
+    plan, decisions = infer_plan(reading)
+    decisions |= copy_data(reading, plan, draft)
     _write(draft / "plugin.py", render("tables/plugin.py", plan=plan, **values))
     contest = Contest(draft)
     if answers := contest.private_answers():
         contest.answers(answers)  # Better to find a fault now than on the day of grading.
     solution, summary = choose_baseline(contest, plan, listener)
     _write(draft / "solutions/reference.py", solution)
-    return reading.decisions | {"Worked answer": summary}
+    return decisions | {"Worked answer": summary}
 
 
 def _write(path: Path, text: str) -> None:

@@ -16,7 +16,8 @@ from ioai_core.loading.solution import Solution
 from ioai_core.referee.attempt import Attempt
 from ioai_core.referee.jobs import Job
 from ioai_core.referee.listener import Silent
-from ioai_core.referee.runner import Runner, Share
+from ioai_core.referee.runner import Runner
+from ioai_core.referee.trial import Share
 from ioai_core.sandbox import client, system
 from ioai_core.sandbox.order import MB
 from ioai_core.storage import cache_folder

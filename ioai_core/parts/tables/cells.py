@@ -108,7 +108,8 @@ def _separators_add_up(source: Source, layout: Layout, frame: pd.DataFrame) -> b
     found, quoted, block = 0, False, bytearray(2**18)
     with source.open() as file:
         while size := file.readinto(block):  # type: ignore[attr-defined]
-            found += np.count_nonzero(np.frombuffer(block, "u1", size) == ord(layout.separator))
+            letters = np.frombuffer(block, "u1", size)
+            found += int(np.count_nonzero(letters == ord(layout.separator)))
             quoted = quoted or b'"' in block
     found -= source.text.count(layout.separator.encode(), 0, layout.body_start)
     if quoted:

@@ -13,8 +13,7 @@ import numpy as np
 Array = np.typing.NDArray[Any]
 
 MAX_FEATURES = 100
-SAMPLE_ROWS = 1000  # Enough to tell a correlation of 0.25 from none, among half a million pairs.
-LINKED = 0.25
+SAMPLE_ROWS = (1_000, 20_000)  # The larger is needed only under strong noise.
 SPIKE = 5  # Noise almost never strays this many standard deviations.
 BLOCK_ROWS = 64  # A block stays in the processor's cache while it is read twice.
 
@@ -25,14 +24,23 @@ def ioai_features() -> "GroupFeatures":
 
 class GroupFeatures:
     def fit(self, X: Array, y: None = None) -> Self:
-        sample = np.asarray(flatten(X[:SAMPLE_ROWS]), dtype=float)
-        self.groups = find_groups(sample)
+        for rows in SAMPLE_ROWS:
+            sample = np.asarray(flatten(X[:rows]), dtype=float)
+            groups = find_groups(sample)
+            if min(map(len, groups)) > 1:
+                break
+        self.groups = most_useful(groups)
         self.noise = [noise_of(sample[:200, group]) for group in self.groups]
-        self.centre = self.measure(sample).mean(axis=0)
+        Z = self.measure(sample)
+        self.centre = np.median(Z, axis=0)
+        # One or two copies cannot outvote a spike, so there an absurd value counts as one.
+        few = [len(group) < 3 for group in self.groups]
+        self.absurd = np.where(few, 30 * np.median(np.abs(Z - self.centre), axis=0), np.inf)
         return self
 
     def transform(self, X: Array) -> Array:
-        return self.expand(self.measure(flatten(X)) - self.centre)
+        Z = self.measure(flatten(X)) - self.centre
+        return self.expand(np.where(np.abs(Z) > self.absurd, 0, Z))
 
     def measure(self, pixels: Array) -> Array:
         """One column for each hidden number."""
@@ -57,7 +65,11 @@ def find_groups(pixels: Array) -> list[Array]:
     np.clip(clipped, -reach, reach, out=clipped)
     clipped -= clipped.mean(axis=0)
     clipped /= np.linalg.norm(clipped, axis=0)
-    linked = clipped.T @ clipped > max(LINKED, 6 / np.sqrt(len(pixels)))
+    correlations = clipped.T @ clipped
+    np.fill_diagonal(correlations, 0)
+    # A link must be beyond chance, among half a million pairs, and near the pixel's best.
+    bar = np.maximum(0.6 * correlations.max(axis=1), 6 / len(pixels) ** 0.5)
+    linked = (correlations > bar) & (correlations > bar[:, None])
     np.fill_diagonal(linked, True)
 
     groups, free = [], np.ones(len(varying), bool)
@@ -67,11 +79,15 @@ def find_groups(pixels: Array) -> list[Array]:
             group = grown
         groups.append(varying[group])
         free &= ~group
-    # A pixel on its own may be a hidden number too, but it is the first to give way.
-    largest = sorted(groups, key=len, reverse=True)[:MAX_FEATURES]
-    alone = [group for group in largest if len(group) == 1]
-    kept = largest if len(alone) <= 12 or len(alone) == len(largest) else largest[: -len(alone)]
-    return sorted(kept, key=lambda group: int(group[0]))
+    return groups
+
+
+def most_useful(groups: list[Array]) -> list[Array]:
+    """A few pixels on their own may be hidden numbers too. Many are just noise."""
+    shared = [group for group in groups if len(group) > 1]
+    kept = groups if len(groups) <= 12 or not shared else shared
+    largest = sorted(kept, key=len, reverse=True)[:MAX_FEATURES]
+    return sorted(largest, key=lambda group: int(group[0]))
 
 
 def noise_of(copies: Array) -> float:
