@@ -1,6 +1,7 @@
 """The numeric matrix that passes from a solution's worker to the one that fits a ruled model."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,8 @@ from ioai_core.worker.inputs import is_sparse, stack
 from ioai_core.worker.slips import Slip
 from ioai_core.worker.steps import width
 
+BLOCK_ROWS = 2_048
+
 
 def check_width(features: Inputs, limit: int | None) -> int:
     columns = width(features)
@@ -21,19 +24,27 @@ def check_width(features: Inputs, limit: int | None) -> int:
     return columns
 
 
-def write_matrix(parts: Sequence[Inputs], path: Path) -> None:
-    matrices = [_numeric(part) for part in parts]
+def write_matrix(parts: Iterator[Inputs], path: Path) -> None:
+    """Each dense part is written and let go before the next is made."""
     with path.open("wb") as file:
-        if any(map(is_sparse, matrices)):
-            from scipy import sparse
+        rows = 0
+        for part in map(_numeric, parts):
+            if is_sparse(part) and not rows:
+                from scipy import sparse
 
-            sparse.save_npz(file, sparse.csr_matrix(stack(matrices)), compressed=False)
-            return
-        shape = (sum(map(len, matrices)), width(matrices[0]))
-        header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for matrix in matrices:
-            file.write(np.ascontiguousarray(matrix).data)
+                whole = stack([part, *map(_numeric, parts)])
+                sparse.save_npz(file, sparse.csr_matrix(whole), compressed=False)
+                return
+            # NumPy leaves room in a header for the number of rows to grow.
+            rows += part.shape[0]
+            header = {"descr": np.dtype(float).str, "fortran_order": False}
+            file.seek(0)
+            np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, width(part))})
+            file.seek(0, os.SEEK_END)
+            part = part.toarray() if is_sparse(part) else part
+            for start in range(0, len(part), BLOCK_ROWS):
+                file.write(np.ascontiguousarray(part[start : start + BLOCK_ROWS]).data)
+            del part
 
 
 def read_matrix(file: IO[bytes]) -> Inputs:

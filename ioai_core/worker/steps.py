@@ -70,28 +70,22 @@ def make_features(thing: Any, splits: Sequence[Source], y: Array | None) -> Iter
         for start, end in itertools.pairwise(ends):
             yield take(features, slice(start, end))
         return
-    X = splits[0]()
-    rows = len(X)
-    try:
-        first = _fit_transform(thing, X, splits[0], y)
-    except Exception as error:
-        if y is None and _needs_labels(thing, splits[0]):
-            name = type(thing).__name__
-            raise Slip(f"{name}.fit needs labels.", rule="labels", measured="needed") from error
-        raise
-    first = _checked(first, rows)
-    yield first
-    for split in splits[1:]:
+    shapes: list[tuple[int, ...]] = []
+
+    def of_split(split: Source) -> Inputs:
         X = split()
         rows = len(X)
-        other = _checked(thing.transform(X), rows)
-        if other.shape[1:] != first.shape[1:]:
+        features = _checked(thing.transform(X) if shapes else _fitted(thing, X, split, y), rows)
+        shapes.append(features.shape[1:])
+        if shapes[-1] != shapes[0]:
             raise Slip(
-                f"It gave {width(first):,} columns for the training rows and {width(other):,} "
-                "for the rows to predict.",
+                f"It gave {math.prod(shapes[0]):,} columns for the training rows and "
+                f"{width(features):,} for the rows to predict.",
                 "Choose the columns in fit, and make the same ones in every call of transform.",
             )
-        yield other
+        return features
+
+    yield from map(of_split, splits)
 
 
 def width(features: Inputs) -> int:
@@ -116,6 +110,16 @@ def fit_and_predict(
     if probabilities and y.ndim == 1:
         classes = np.asarray(getattr(thing, "classes_", np.unique(y))).tolist()
     return _as_array(answers, rows), classes
+
+
+def _fitted(thing: Any, X: Inputs, train: Source, y: Array | None) -> Any:
+    try:
+        return _fit_transform(thing, X, train, y)
+    except Exception as error:
+        if y is None and _needs_labels(thing, train):
+            name = type(thing).__name__
+            raise Slip(f"{name}.fit needs labels.", rule="labels", measured="needed") from error
+        raise
 
 
 def _fit_transform(thing: Any, X: Inputs, again: Source, y: Array | None) -> Any:

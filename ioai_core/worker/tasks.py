@@ -9,7 +9,7 @@ import abc
 import json
 import pickle
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -103,7 +103,7 @@ class SolutionTask(_Task):
         model = steps.given_by(hooks, "ioai_model", ["predict", "predict_proba"])
         self._predict(model, train, stack(rest))
 
-    def _make_features(self, hooks: Hooks, enter_stage: Callable[[str], None]) -> list[Inputs]:
+    def _make_features(self, hooks: Hooks, enter_stage: Callable[[str], None]) -> Iterator[Inputs]:
         splits: list[steps.Source] = [split.fresh for split in self.splits]
         if "ioai_augment" in hooks:
             enter_stage("augment")
@@ -114,11 +114,11 @@ class SolutionTask(_Task):
             made = steps.make_features(thing, splits, self.labels.fresh() if self.labels else None)
         else:
             made = (split() for split in splits)
-        parts = []
-        for part in made:
-            self._report["n_features"] = matrix.check_width(part, self.max_features)
-            parts.append(part)
-        return parts
+        return map(self._within_limit, made)
+
+    def _within_limit(self, features: Inputs) -> Inputs:
+        self._report["n_features"] = matrix.check_width(features, self.max_features)
+        return features
 
 
 @dataclass(kw_only=True)

@@ -1,10 +1,16 @@
 """One constant feature, so the model can only predict the training mean."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
+from reference import Array
 
 
-def ioai_features() -> Callable[[Any], Any]:
-    return lambda X: np.ones((len(X), 1))
+class Constant:
+    def fit(self, X: Array, y: None = None) -> None:
+        """There is nothing to learn."""
+
+    def transform(self, X: Array) -> Array:
+        return np.ones((len(X), 1))
+
+
+def ioai_features() -> Constant:
+    return Constant()

@@ -1,0 +1,42 @@
+"""Runs the code in the manual. ioai-run's lines run in this process, whose workers are warm."""
+
+import re
+import shlex
+
+import pytest
+from support import ROOT, write_files
+
+from ioai_core.cli.commands import commands, run_command
+
+BLOCK = re.compile(r'^```(sh|python)(?: title="(.+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+GUIDES = sorted(page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8")))
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_the_code_in_a_guide_runs(page, capsys):
+    for language, title, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if title:
+            write_files(".", {title: code})
+        elif language == "python":
+            exec(code, {"__name__": "__main__"})
+        else:
+            for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
+                assert (program, run_command(arguments)) == ("ioai-run", 0), capsys.readouterr()
+    if page.name == "solving.md":  # The lesson reaches the noise floor, as it says.
+        assert re.search(r"alpaca / mine.py.*\s+RMSE +4\.78", capsys.readouterr().out)
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_reference_names_every_flag():
+    usage = (ROOT / "docs/reference.md").read_text(encoding="utf-8").split("```")[1]
+    for name, command in commands.commands.items():
+        start = "PROBLEM" if name == "run" else name
+        lines = " ".join(re.findall(rf"^ioai-run {start}\b.*(?:\n .*)*", usage, re.MULTILINE))
+        flags = {flag for option in command.params for flag in option.opts if flag[0] == "-"}
+        assert set(re.findall(r"--[\w-]+", lines)) == flags, name
