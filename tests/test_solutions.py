@@ -1,8 +1,11 @@
 """What a solution may look like, and the messages for its slips."""
 
+import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import numpy as np
@@ -194,6 +197,22 @@ def test_the_starter_notebook_works_in_a_real_kernel_and_as_a_solution(alpaca_da
     pages = [cell.outputs[-1].data["text/html"] for cell in book.cells[-3:]]
     assert "RMSE" in pages[0] and "broke a rule: at most 100 features" in pages[1]
     assert "your cell, line 3" in pages[2] and "X.oops" in pages[2]
+
+
+def test_the_colab_cell_installs_a_wheel_and_unpacks_a_handout(tmp_path, monkeypatch):
+    cli("handout", write_plugin(tmp_path / "source" / "toy"), "handout.zip")
+    with zipfile.ZipFile("ioai_run.whl", "w") as wheel:
+        for name in ("ioai_alpaca/plugin.py", "ioai_core/authoring/starter.py"):
+            wheel.writestr(name, "")
+    cell = json.loads(zipfile.ZipFile("handout.zip").read("toy/starter.ipynb"))["cells"][0]
+    files, commands = SimpleNamespace(upload=lambda: ["handout.zip", "ioai_run.whl"]), []
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "google.colab", SimpleNamespace(files=files))
+        patch.setattr("importlib.util.find_spec", lambda name: None)
+        patch.setattr("subprocess.run", lambda command, check: commands.append(command))
+        exec("".join(cell["source"]), {})
+    assert [command[-1] for command in commands] == [str(tmp_path / "ioai_run.whl")]
+    assert Path.cwd() == tmp_path / "toy" and Path("data/train.csv").exists()
 
 
 def test_a_starter_is_weak_gives_nothing_away_and_overwrites_nothing(segment_data):
