@@ -1,6 +1,10 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import cli, cli_json, write_files, write_plugin
 
 import ioai_core
@@ -119,6 +123,27 @@ def test_the_long_format_scores_one_subtask_and_lists_the_others():
     text = "subtaskID,datapointID,answer\n1,1,Many\n2,9,-3.25\n2,7,1.5\n2,8,2.5"
     record = verify(text, submission="ioai.submissions.Long(2, unscored=[1])")
     assert record.score == 0 and "Unscored: 1" in record.notes[0]
+
+
+PIECES = ["id", "y", "7", "8", "9", "1.5", "NA", "True", "1/2/2024", *',,,;\t"\n\n\n\r é\0']
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from(["", "id,y\n", "id;y\n", "id,y\n7,1\n"]),
+    st.lists(st.sampled_from(PIECES), max_size=14),
+    st.sampled_from(["values", "labels", "clusters", "probabilities"]),
+    st.sampled_from([("id", [7, 8]), ("id", ["007", "x"]), ("id", ["2024-01-02"]), (None, [0, 1])]),
+)
+def test_any_text_is_read_or_refused(header, pieces, needs, ids):
+    Path("any.csv").write_bytes("".join([header, *pieces]).encode())
+    expected = ioai_core.Expected(pd.Series(ids[1]).to_numpy(), needs, np.array([7, 8]))
+    try:
+        read = ioai_core.submissions.Columns(ids[0], "y").read(Path("any.csv"), expected)
+    except ioai_core.InvalidSubmission as error:
+        assert error.faults
+    else:
+        assert len(read) == len(expected.ids)
 
 
 def test_the_command_line_and_points():

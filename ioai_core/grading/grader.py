@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ioai_core.analysis.ranking import Resampled, ranks
-from ioai_core.errors import DataError, InvalidSubmission, UsageError
+from ioai_core.errors import InvalidSubmission, IoaiError, UsageError
 from ioai_core.grading import entrants
 from ioai_core.grading.node import Node, Refused, Work
 from ioai_core.grading.store import Result, Store
@@ -18,6 +18,7 @@ from ioai_core.referee.jobs import plan_jobs
 from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Referee, score_attempt
 from ioai_core.referee.verdicts import verdicts_of
+from ioai_core.sandbox.client import Cancelled
 from ioai_core.storage import digest, new_folder, slug
 from ioai_core.types.rankings import GradeRecord, GradeRow
 from ioai_core.types.records import Failure
@@ -139,11 +140,12 @@ class Grader:
                     result, predictions = self._from_code(name, executor.attempt(entry.content))
                 else:
                     result, predictions = self._from_table(name, entry.content)
-        except (DataError, Refused) as error:
+        except (UsageError, Cancelled):
+            raise
+        except Exception as error:  # Whatever one entrant sets off, the others get their rows.
+            detail = str(error) if isinstance(error, IoaiError | Refused) else repr(error)[:300]
             headline = "was not run" if isinstance(error, Refused) else "cannot be graded"
-            return _Graded(
-                Result(solution=name, error=Failure(headline=headline, detail=str(error)))
-            )
+            return _Graded(Result(solution=name, error=Failure(headline=headline, detail=detail)))
         self.store.save(key, result, predictions)
         return _Graded(result, key)
 

@@ -7,7 +7,6 @@ import atexit
 import functools
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -137,7 +136,7 @@ def _has_ended(server: socket.socket) -> bool:
 
 def _stop_servers() -> None:
     for process, light, full in _running:
-        os.killpg(process.pid, signal.SIGKILL)  # Keepers are in groups of their own.
+        process.terminate()
         process.wait()
         light.close()
         full.close()

@@ -26,16 +26,25 @@ def main() -> None:
     os.dup2(nothing, 1)
     confinement.probe()
     preload(["numpy.random"])
-    if os.fork() == 0:
+    if (other := os.fork()) == 0:
         light.close()
         linux.die_with_parent()
         _import_sklearn()
         _serve(full)
     else:
         full.close()
+        signal.signal(signal.SIGTERM, lambda *_: _end_with(other))
         _serve(light)
         # The referee was killed, so it is left to us to clear up.
         shutil.rmtree(sys.argv[1], ignore_errors=True)
+    os._exit(0)
+
+
+def _end_with(other: int) -> None:
+    """Waits for the other server, which in a container with no init would stay a zombie."""
+    with contextlib.suppress(ProcessLookupError, ChildProcessError):
+        os.kill(other, signal.SIGKILL)
+        os.waitpid(other, 0)
     os._exit(0)
 
 
@@ -67,8 +76,8 @@ def _serve(referee: socket.socket) -> None:
 
 def _become_keeper(orders: int, events: int) -> None:
     try:
-        os.setpgid(0, 0)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for inherited in (signal.SIGCHLD, signal.SIGTERM):
+            signal.signal(inherited, signal.SIG_DFL)
         keeper.keep(orders, events, fork=True)
     except Exception:
         traceback.print_exc()

@@ -95,6 +95,8 @@ def read_cells(
             frame = frame.dropna(how="all")
         if not _separators_add_up(source, layout, frame):
             _refuse_ragged_rows(source, layout)
+    if frame.empty:
+        raise DataError(f"{source.path.name} has nothing but gaps under its column names.")
     return frame
 
 
