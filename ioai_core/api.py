@@ -54,8 +54,10 @@ def run(
     warm_up()
     listener = listener or Listener()
     referee = Referee(_open(problem, data, listener), seed, time_limit, [Path(out)])
-    private = referee.contest.private_paths()
-    chosen = Solution.from_objects(objects, private) if objects else referee.solution(solution)
+    if objects:
+        chosen = Solution.from_objects(objects, referee.contest.private_paths())
+    else:
+        chosen = referee.solution(solution)
     with _meanwhile(lambda: _prepare_for_record(referee.contest)):
         return referee.run(chosen, Path(out).expanduser(), listener)
 

@@ -9,7 +9,7 @@ from ioai_core.analysis.ranking import Resampled, ranks
 from ioai_core.loading.solution import Solution
 from ioai_core.referee.attempt import Attempt
 from ioai_core.referee.listener import Listener, Prefixed, Silent
-from ioai_core.referee.referee import Referee
+from ioai_core.referee.referee import Referee, overall
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array
@@ -39,7 +39,7 @@ def compare_solutions(
         row = CompareRow(
             solution=name,
             status=attempt.status,
-            score=float(np.mean(scores)) if scores else None,
+            score=overall(scores),
             fold_scores=scores,
             analysis_score=_analysis_score(referee, solution, attempt),
             n_features=attempt.n_features,
@@ -89,7 +89,7 @@ def _analysis_score(referee: Referee, solution: Solution, attempt: Attempt) -> f
         rules = rules.model_copy(update=lifted)
         attempt, scores = referee.judge(solution, Silent(), rules)
         if scores:
-            return float(np.mean(scores))
+            return overall(scores)
     return None
 
 

@@ -1,7 +1,6 @@
 """Writes a contest's worked answer: the best of a few standard models, by validation."""
 
 import dataclasses
-import statistics
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ioai_core.loading.contest import Contest
 from ioai_core.loading.solution import Solution
 from ioai_core.referee.jobs import plan_jobs
 from ioai_core.referee.listener import Listener, Prefixed
-from ioai_core.referee.referee import Referee, score_attempt
+from ioai_core.referee.referee import Referee, overall, score_attempt
 from ioai_core.referee.runner import Runner
 from ioai_core.types.dataset import Inputs, take
 
@@ -42,8 +41,9 @@ def choose_baseline(contest: Contest, plan: Plan, listener: Listener) -> tuple[s
         solution = Solution.from_source(f"{name}.py", source)
         attempt = runner.attempt(solution, rules, Prefixed(listener, name, prints=False))
         truths = referee.truths[-TRIAL_FOLDS:]
-        if found := score_attempt(attempt, contest.scorer, truths, attempt.held_out):
-            scores[name] = statistics.fmean(found)
+        score = overall(score_attempt(attempt, contest.scorer, truths, attempt.held_out))
+        if score is not None:
+            scores[name] = score
         elif attempt.failure:
             failures[name] = attempt.failure
     if not scores:

@@ -9,6 +9,7 @@ import pandas as pd
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
+from ioai_core.parts.files import TABLE_SUFFIXES
 from ioai_core.parts.tables.dates import days_or_values, in_iso
 from ioai_core.parts.tables.reader import column_names, read_table
 from ioai_core.types.dataset import Array
@@ -46,7 +47,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         answers = "none (--holdout cuts a hidden test set)"
         if labelled := reading.answers_file():
             private.mkdir()
-            name = labelled.name if labelled.suffix.lower() in (".csv", ".tsv") else "answers.csv"
+            name = labelled.name if labelled.suffix.lower() in TABLE_SUFFIXES else "answers.csv"
             shutil.copyfile(labelled, private / name)
             answers = f"private/{name}"
         if any(name in column_names(files.test, plan.targets) for name in plan.targets):

@@ -1,15 +1,15 @@
 """Works out which of a contest's files is which."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.errors import UsageError, some
+from ioai_core.parts.files import tables_among
 from ioai_core.parts.tables.layout import name_key
 from ioai_core.parts.tables.reader import column_names
 
-_SUFFIXES = (".csv", ".tsv")
 _SAMPLE = r"sample|submission|output|example"
 _ANSWERS = r"answer|solution|label|truth|key"
 
@@ -41,7 +41,7 @@ class ContestFiles:
 def find_files(folder: Path, flags: Flags) -> ContestFiles:
     if not folder.is_dir():
         raise UsageError(f"There is no folder {folder}.")
-    tables = _tables(folder.iterdir()) or _tables(folder.glob("*/*"))
+    tables = tables_among(folder.iterdir()) or tables_among(folder.glob("*/*"))
     train, test, answers = (
         given_file(folder, name) for name in (flags.train, flags.test, flags.answers)
     )
@@ -97,11 +97,6 @@ def _test_candidates(train: Path, tables: list[Path]) -> list[Path]:
 
 def _column_keys(path: Path) -> set[str]:
     return set(map(name_key, column_names(path)))
-
-
-def _tables(paths: Iterable[Path]) -> list[Path]:
-    visible = (path for path in paths if path.is_file() and path.name[0] not in ".~")
-    return sorted(path.absolute() for path in visible if path.suffix.lower() in _SUFFIXES)
 
 
 def _named(paths: list[Path], pattern: str) -> list[Path]:

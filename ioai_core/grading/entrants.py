@@ -14,11 +14,11 @@ from ioai_core.errors import DataError, some
 from ioai_core.loading.imports import read_source
 from ioai_core.loading.notebook import HOOK, read_cells
 from ioai_core.loading.solution import SUFFIXES, Solution
+from ioai_core.parts.files import TABLE_SUFFIXES
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.storage import digest, file_digest
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
-_TABLES = (".csv", ".tsv")
 _STRAYS = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
 _Member = tuple[PurePosixPath, int, Callable[[], IO[bytes]]]
 
@@ -95,7 +95,9 @@ def _copy(members: Iterator[_Member], folder: Path) -> list[Path]:
     for count, (name, size, open_member) in enumerate(members, 1):
         if count > MAX_FILES or len(name.parts) > MAX_DEPTH:
             raise DataError(f"It has over {MAX_FILES:,} files, or folders over {MAX_DEPTH} deep.")
-        if name.suffix.lower() not in (*SUFFIXES, *_TABLES) or any(map(_is_stray, name.parts)):
+        if name.suffix.lower() not in (*SUFFIXES, *TABLE_SUFFIXES) or any(
+            map(_is_stray, name.parts)
+        ):
             continue
         if (total := total + size) > MAX_BYTES:
             raise DataError(f"Its code and tables come to more than {MAX_BYTES // 2**20} MB.")
@@ -108,7 +110,7 @@ def _copy(members: Iterator[_Member], folder: Path) -> list[Path]:
 
 def _content(files: list[Path], name: str, submission_name: str) -> Solution | Path:
     code = [file for file in files if file.suffix.lower() in SUFFIXES]
-    tables = [file for file in files if file.suffix.lower() in _TABLES]
+    tables = [file for file in files if file.suffix.lower() in TABLE_SUFFIXES]
     entries = code if len(files) == 1 else list(filter(_defines_hooks, code))
     if len(entries) > 1:
         raise DataError(f"Several files define hooks: {some(f.name for f in entries)}. Keep one.")

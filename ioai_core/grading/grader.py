@@ -1,7 +1,6 @@
 """Gives every entrant a row: runs those with no stored result, then scores and ranks them all."""
 
 import dataclasses
-import statistics
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,11 +15,11 @@ from ioai_core.loading.solution import Solution
 from ioai_core.referee.attempt import Attempt
 from ioai_core.referee.jobs import plan_jobs
 from ioai_core.referee.listener import Listener
-from ioai_core.referee.referee import Referee, score_attempt
+from ioai_core.referee.referee import Referee, overall, score_attempt
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled
 from ioai_core.storage import digest, new_folder, slug
-from ioai_core.types.rankings import GradeRecord, GradeRow
+from ioai_core.types.rankings import NOT_RUN, GradeRecord, GradeRow
 from ioai_core.types.records import Failure
 from ioai_core.types.scoring import Predictions
 
@@ -144,7 +143,7 @@ class Grader:
             raise
         except Exception as error:  # Whatever one entrant sets off, the others get their rows.
             detail = str(error) if isinstance(error, IoaiError | Refused) else repr(error)[:300]
-            headline = "was not run" if isinstance(error, Refused) else "cannot be graded"
+            headline = NOT_RUN if isinstance(error, Refused) else "cannot be graded"
             return _Graded(Result(solution=name, error=Failure(headline=headline, detail=detail)))
         self.store.save(key, result, predictions)
         return _Graded(result, key)
@@ -156,11 +155,11 @@ class Grader:
             n_features=attempt.n_features,
             seconds=attempt.seconds,
             verdicts=verdicts_of(attempt, self.referee.rules),
-            confined=not attempt.unprotected & {"files", "network"},
+            confined=not attempt.escapes,
         )
-        return result, [] if attempt.failure else [
-            attempt.test
-        ] if self.hidden else attempt.held_out
+        if attempt.failure:
+            return result, []
+        return result, [attempt.test] if self.hidden else attempt.held_out
 
     def _from_table(self, name: str, file: Path) -> tuple[Result, list[Predictions]]:
         try:
@@ -193,8 +192,7 @@ class Grader:
     def _row(self, graded: _Graded, feedback: Path) -> GradeRow:
         result, attempt, score = graded.result, Attempt(failure=graded.result.error), None
         if graded.key and (predictions := self.store.predictions(graded.key)):
-            scores = score_attempt(attempt, self.contest.scorer, self.truths, predictions)
-            score = statistics.fmean(scores) if scores else None
+            score = overall(score_attempt(attempt, self.contest.scorer, self.truths, predictions))
         failed_for_points = attempt.failure and self.contest.problem.points
         return GradeRow(
             solution=result.solution,

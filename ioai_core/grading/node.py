@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from ioai_core.loading.discovery import installed
+from ioai_core.loading.discovery import installed_private_paths
 from ioai_core.loading.solution import Solution
 from ioai_core.referee.attempt import Attempt
 from ioai_core.referee.jobs import Job
@@ -47,8 +47,8 @@ class Work:
 class Node:
     def __init__(self, work: Work) -> None:
         self._work = work
-        local = [path for location in installed() for path in location.private_paths]
-        self._runner = Runner(work.jobs, work.expected, work.seed, [*work.private, *local])
+        private = [*work.private, *installed_private_paths()]  # A node has its own installation.
+        self._runner = Runner(work.jobs, work.expected, work.seed, private)
         # Everyone gets the same share, however many run at once, so nobody waits for a neighbour.
         cores, memory = system.usable_cores(), system.spare_memory()
         each = min(work.rules.threads or 1, len(cores))
@@ -80,8 +80,7 @@ class Node:
     @functools.cached_property
     def _missing(self) -> str:
         empty = Solution.from_source("empty", "")
-        unprotected = self._runner.attempt(empty, Rules(), Silent()).unprotected
-        return ", ".join(sorted(unprotected & {"files", "network"}))
+        return ", ".join(sorted(self._runner.attempt(empty, Rules(), Silent()).escapes))
 
     @contextlib.contextmanager
     def _claim(self) -> Iterator[Share]:

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.errors import DataError, PluginError, UsageError
-from ioai_core.loading.discovery import installed
+from ioai_core.loading.discovery import installed_private_paths
 from ioai_core.loading.opened import files_opened_in
 from ioai_core.loading.plugin import Plugin
+from ioai_core.parts.files import TABLE_SUFFIXES, tables_among
 from ioai_core.parts.predictions import expected_of
 from ioai_core.storage import cached_folder, digest, file_digest, slug
 from ioai_core.types.dataset import Array, Dataset, Fold, Inputs, PublicData
@@ -28,7 +29,7 @@ class Contest:
         with files_opened_in(self.folder) as self.files:
             self.dataset = self.plugin.load_data(self.folder)
         self.expected = expected_of(self.dataset, self.scorer)
-        self.practice = (self.folder / PRACTICE_NOTE).exists()
+        self.practice = _is_practice(self.folder)
 
     @functools.cached_property
     def source(self) -> DataSource:
@@ -69,7 +70,7 @@ class Contest:
 
     def private_answers(self) -> Path | None:
         """The file in the plugin's private/ folder, if the data are the plugin's own."""
-        files = sorted((self.plugin.folder / "private").glob("[!.~]*.[ctCT][sxSX][vtVT]"))
+        files = tables_among((self.plugin.folder / "private").glob("*"), (*TABLE_SUFFIXES, ".txt"))
         own = (self.plugin.folder / "data").resolve()
         if not files or not own.is_dir():
             return None
@@ -84,8 +85,7 @@ class Contest:
 
     def private_paths(self) -> list[Path]:
         """What no solution may read, wherever it lies."""
-        locations = [self.plugin.location, *installed()]
-        paths = [path for location in locations for path in location.private_paths]
+        paths = [*self.plugin.location.private_paths, *installed_private_paths()]
         # A data file may be a link to somewhere else.
         return [self.folder, *filter(Path.is_symlink, self.files), *paths]
 
@@ -98,8 +98,11 @@ def write_practice_data(plugin: Plugin, folder: Path, seed: int) -> None:
 def source_of(folder: Path, dataset: Dataset) -> DataSource:
     """The fingerprint is of what was loaded, so saving a table in another way keeps it."""
     fingerprint = digest(*map(digest_of, vars(dataset).values()))
-    practice = (folder / PRACTICE_NOTE).exists()
-    return DataSource(folder=folder, practice=practice, fingerprint=fingerprint)
+    return DataSource(folder=folder, practice=_is_practice(folder), fingerprint=fingerprint)
+
+
+def _is_practice(folder: Path) -> bool:
+    return (folder / PRACTICE_NOTE).exists()
 
 
 def digest_of(values: Inputs) -> str:

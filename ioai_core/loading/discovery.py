@@ -34,6 +34,10 @@ def installed() -> tuple[Location, ...]:
     return tuple(sorted(found, key=lambda location: location.name))
 
 
+def installed_private_paths() -> list[Path]:
+    return [path for location in installed() for path in location.private_paths]
+
+
 def locate(problem: str | Path) -> Location:
     name = str(problem)
     if isinstance(problem, str):

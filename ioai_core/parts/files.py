@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,14 @@ import numpy as np
 from ioai_core.errors import DataError
 from ioai_core.types.dataset import Array
 from ioai_core.types.npy import read_header
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+def tables_among(paths: Iterable[Path], suffixes: Collection[str] = TABLE_SUFFIXES) -> list[Path]:
+    """Without hidden files, and the locks that spreadsheets leave."""
+    visible = (path for path in paths if path.is_file() and path.name[0] not in ".~")
+    return sorted(path.absolute() for path in visible if path.suffix.lower() in suffixes)
 
 
 def find_file(folder: Path, name: str) -> Path:

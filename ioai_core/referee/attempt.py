@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ioai_core.sandbox.order import Outcome
+from ioai_core.sandbox.order import MB, Outcome
 from ioai_core.types.records import Failure, Status
 from ioai_core.types.scoring import Predictions
 
@@ -25,6 +25,11 @@ class Attempt:
         return self.failure.status if self.failure else "ok"
 
     @property
+    def escapes(self) -> set[str]:
+        """The missing protections without which a solution does not count as confined."""
+        return self.unprotected & {"files", "network"}
+
+    @property
     def seconds(self) -> float:
         return float(self.measured.get("time", 0))
 
@@ -39,7 +44,7 @@ class Attempt:
 
     def note_worker(self, outcome: Outcome) -> None:
         self.unprotected.update(outcome.unprotected)
-        self.note_worst("memory", round(outcome.peak_memory / 2**20))
+        self.note_worst("memory", round(outcome.peak_memory / MB))
         # The system counts processor time in hundredths, which says little of a short job.
         self.note_worst("threads", round(outcome.cpu_seconds / max(outcome.seconds, 0.25), 1))
         for stage, seconds in outcome.stages.items():

@@ -12,6 +12,7 @@ from ioai_core.sandbox.order import MB, Limits, Outcome
 from ioai_core.sandbox.usage import MAX_FILES, MAX_PROCESSES
 from ioai_core.types.problem import BoundedModel, Rules
 from ioai_core.types.records import Failure
+from ioai_core.worker.code import NO_HOOK
 
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in ')
 _NO_FILES = "A solution reads no files and has no network. Its data arrive as X, and y in fit."
@@ -53,7 +54,7 @@ class Explainer:
             return self.broken(fault.rule, self._subject(fault.message, stage), stage, frames)
         if fault.exception is None:
             detail, fix = self._subject(fault.message, stage), fault.fix
-            if fault.message == "It defines no hook." and self.solution.unmarked:
+            if fault.message == NO_HOOK and self.solution.unmarked:
                 fix = "Only cells that define a hook, or start with `# solution`, are run."
         elif fault.exception == "SystemExit":
             detail, fix = (

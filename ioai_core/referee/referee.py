@@ -69,7 +69,7 @@ class Referee:
         judged = time.perf_counter()
         folder = new_folder(out, contest.name, "practice" * contest.practice, solution.name)
         submission = None if attempt.failure else write_submission(contest, attempt.test, folder)
-        score = statistics.fmean(scores) if scores else None
+        score = overall(scores)
         rest = judged - clock - sum(attempt.stages.values())
         published = contest.problem.published
         record = RunRecord(
@@ -103,6 +103,11 @@ class Referee:
                 write_whole(folder / name, text)
         write_whole(folder / "run.json", record.model_dump_json(indent=2))
         return record
+
+
+def overall(fold_scores: Sequence[float]) -> float | None:
+    """A failed attempt has no fold scores, and so no score."""
+    return statistics.fmean(fold_scores) if fold_scores else None
 
 
 def score_attempt(

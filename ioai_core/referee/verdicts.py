@@ -6,16 +6,15 @@ from ioai_core.types.records import Verdict
 
 
 def verdicts_of(attempt: Attempt, rules: Rules) -> list[Verdict]:
-    confined = "files" not in attempt.unprotected
     # A free model could make features of its own, from inputs that it smuggled through.
     ruled_model = rules.model is not None
     table: dict[str, tuple[int | float | str | None, str, bool]] = {
         "time": (rules.seconds, "s", True),
         "features": (rules.max_features, "", ruled_model),
-        "labels": ("not given", "", ruled_model and confined),
+        "labels": ("not given", "", ruled_model and "files" not in attempt.unprotected),
         "model": (str(rules.model), "", True),
         "memory": (rules.memory_mb, "MB", True),
-        "threads": (rules.threads, "cores", confined and "network" not in attempt.unprotected),
+        "threads": (rules.threads, "cores", not attempt.escapes),
         "libraries": (", ".join(rules.libraries or ()), "", False),
     }
     broken = attempt.failure.rule if attempt.failure else None
@@ -46,7 +45,7 @@ def verdicts_of(attempt: Attempt, rules: Rules) -> list[Verdict]:
                 ok=True,
                 limit="files, network, signals",
                 measured=f"protection missing: {missing}" if missing else "confined",
-                enforced=not attempt.unprotected & {"files", "network"},
+                enforced=not attempt.escapes,
             )
         )
     return verdicts

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import dataclass
 
-from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, GradeRow, Row
+from ioai_core.types.rankings import NOT_RUN, CompareRecord, CompareRow, GradeRecord, GradeRow, Row
 from ioai_core.types.records import Failure, ProblemRecord, RunRecord, Verdict
 
 NO_FINDINGS = "None of the patterns that explore looks for stands out from chance."
@@ -149,9 +149,7 @@ def grade_notes(record: GradeRecord) -> list[str]:
     notes = list(record.notes)
     if not record.confined:
         notes.insert(0, "UNCONFINED: entrants' code could have read the answers or each other.")
-    refusals = [
-        row.error for row in record.rows if row.error and row.error.headline == "was not run"
-    ]
+    refusals = [row.error for row in record.rows if row.error and row.error.headline == NOT_RUN]
     notes += dict.fromkeys(refusal.detail for refusal in refusals)
     if kept := sum(row.stored for row in record.rows):
         notes.append(f"{kept} of the {len(record.rows)} results were stored by an earlier command.")

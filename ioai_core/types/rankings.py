@@ -10,6 +10,9 @@ from ioai_core.types.charts import Chart
 from ioai_core.types.problem import Published
 from ioai_core.types.records import Failure, ProblemRecord, Status, Verdict
 
+NOT_RUN = "was not run"
+"""The headline for an entrant whose code was refused, through no fault of its own."""
+
 
 class Gap(Frozen):
     """How far a score lies behind another, with the 95% margin of a paired bootstrap."""

@@ -20,6 +20,7 @@ from ioai_core.worker.slips import Slip
 
 MODULE = "ioai_solution"
 SOURCE_FOLDER = "ioai-source"
+NO_HOOK = "It defines no hook."
 
 
 class _NestedRun(BaseException):
@@ -62,7 +63,7 @@ class Code:
             raise Slip(error.message, error.fix) from None
         if not hooks.functions:
             choices = " or ".join(f"{name}()" for name in hook_names(SolutionHooks)[1:])
-            raise Slip("It defines no hook.", f"Define {choices}. `ioai-run starter` shows how.")
+            raise Slip(NO_HOOK, f"Define {choices}. `ioai-run starter` shows how.")
         places.update(_places(hooks.functions | given))
         return hooks
 

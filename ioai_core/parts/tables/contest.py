@@ -118,11 +118,12 @@ def _refuse_spoilt_numbers(
     """One mistyped cell must not turn a column of measurements into categories."""
     cells = [str(cell) for cell in column.dropna().unique()]
     words = [cell for cell in cells if not numbers.is_number(cell)]
-    stray = 0 < len(words) <= 2 or (numbers_elsewhere and len(words) == len(cells))
+    if not (0 < len(words) <= 2 or (numbers_elsewhere and len(words) == len(cells))):
+        return
     has_fractions = any(
         re.search(r"\d[.,]\d*[1-9]", cell) for cell in cells if numbers.is_number(cell)
     )
-    if stray and (len(cells) > MANY_VALUES or (has_fractions and len(cells) > MANY_VALUES / 4)):
+    if len(cells) > MANY_VALUES or (has_fractions and len(cells) > MANY_VALUES / 4):
         reason = "the other file has numbers there" if len(words) > 2 else "the other cells are"
         raise _not_a_number(table, column[column.isin(words)], reason)
 
