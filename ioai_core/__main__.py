@@ -19,7 +19,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     from ioai_core.cli.commands import run_command
 
-    status = run_command(arguments)
+    status = run_command()
     # Taking NumPy and pandas apart, object by object, would cost a tenth of a short run.
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):

@@ -1,7 +1,6 @@
 """What the tests build their cases from."""
 
 import contextlib
-import functools
 import json
 import os
 import subprocess
@@ -15,6 +14,7 @@ import pandas as pd
 import psutil
 import pytest
 
+from ioai_core.sandbox import landlock
 from ioai_core.sandbox.system import can_fork
 
 ROOT = Path(__file__).parents[1]
@@ -25,16 +25,8 @@ ZEROS = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
 FIRST_PIXELS = "def ioai_features():\n    return lambda X: X.reshape(len(X), -1)[:, :{}]\n"
 
 
-@functools.cache
-def can_confine():
-    if not can_fork():
-        return False
-    import py_landlock
-
-    try:
-        return py_landlock.get_abi_version() >= 6
-    except py_landlock.LandlockError:
-        return False
+def can_confine(since=landlock.SIGNALS_SINCE):
+    return can_fork() and landlock.version() >= since
 
 
 confined = pytest.mark.skipif(not can_confine(), reason="needs Linux 6.12 or later with Landlock")

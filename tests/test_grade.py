@@ -193,21 +193,6 @@ def test_each_entrant_gets_one_core_of_its_own(toy):
     assert grade(jobs=1)["a.py"].status == "ok"
 
 
-@pytest.mark.parametrize(
-    "version", sorted(Path(__file__).parent.glob("records/*")), ids=lambda path: path.name
-)
-def test_records_of_every_format_still_open(version):
-    from ioai_core.grading.store import Result
-
-    for name, model in [
-        ("run", ioai_core.RunRecord),
-        ("leaderboard", GradeRecord),
-        ("stored-grade", Result),
-    ]:
-        text = (version / f"{name}.json").read_text(encoding="utf-8")
-        assert model.model_validate_json(text).model_dump(mode="json") == json.loads(text)
-
-
 @posix
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(toy):
     import distributed

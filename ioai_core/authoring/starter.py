@@ -1,13 +1,13 @@
 """Writes a student's first solution: the problem, the rules, the data's shape, a weak baseline."""
 
 import math
-import shlex
 from pathlib import Path
 
 from ioai_core.authoring.rendering import render
 from ioai_core.errors import UsageError, some
 from ioai_core.loading.contest import Contest
 from ioai_core.loading.solution import SUFFIXES
+from ioai_core.shell import command_line
 from ioai_core.types.problem import BoundedModel
 
 FIRST_COLUMNS, LISTED_COLUMNS = 5, 25
@@ -54,7 +54,7 @@ def starter_text(contest: Contest, problem: str, data: str | None, file: Path) -
 
 def _command(problem: str, data: str | None, file: Path) -> str:
     flags = ["--data", data] if data else []
-    return shlex.join(["ioai-run", problem, *flags, "--solution", str(file)])
+    return command_line("ioai-run", problem, *flags, "--solution", str(file))
 
 
 def _inputs_in_words(contest: Contest) -> list[str]:

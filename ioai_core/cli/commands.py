@@ -240,8 +240,11 @@ def grade(as_json: bool, **flags: Any) -> int:
     return FINE
 
 
-def run_command(arguments: Sequence[str]) -> int:
-    """The one place where an error becomes a message and an exit status."""
+def run_command(arguments: Sequence[str] | None = None) -> int:
+    """The one place where an error becomes a message and an exit status.
+
+    Left to read the arguments itself, click expands *.py for cmd.exe, which does not.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

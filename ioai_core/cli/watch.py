@@ -35,7 +35,7 @@ def watch_solution(
         referee = new_referee()
         chosen = referee.solution(solution)
     assert chosen.path
-    main, data_state = chosen.path, _state(referee.contest.files)
+    main, data_state = Path(chosen.path), _state(referee.contest.files)
 
     def state() -> object:
         helpers = [main.parent / name for name in chosen.code.helpers]

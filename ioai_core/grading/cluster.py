@@ -2,7 +2,10 @@
 
 import concurrent.futures
 import contextlib
+import importlib.metadata
 import uuid
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from ioai_core.errors import UsageError
@@ -15,6 +18,8 @@ try:
     import distributed
 except ImportError:
     raise UsageError("--cluster needs Dask: install ioai-run with its [cluster] extra.") from None
+
+SAME_EVERYWHERE = ("ioai-run", "distributed")
 
 
 class _NodePlugin(distributed.WorkerPlugin):  # type: ignore[misc]
@@ -30,11 +35,25 @@ class _NodePlugin(distributed.WorkerPlugin):  # type: ignore[misc]
         self.node.close()
 
 
-def _attempt_here(plugin: str, solution: Solution) -> Attempt | Refused:
-    node: Node = distributed.get_worker().plugins[plugin].node
+def _require_version(package: str, ours: str, theirs: Mapping[str, object]) -> None:
+    for machine, version in theirs.items():
+        if version != ours:
+            has = f"{package} {version}" if isinstance(version, str) else f"no {package}"
+            raise UsageError(f"{machine} has {has}. Install {package} {ours} there, as it is here.")
+
+
+def _attempt_here(
+    plugin: str, solution: Solution, versions: dict[str, str]
+) -> Attempt | Refused | UsageError:
+    worker = distributed.get_worker()
     try:
+        for package, version in versions.items():  # It may have joined after the first check.
+            _require_version(
+                package, version, {worker.address: importlib.metadata.version(package)}
+            )
+        node: Node = worker.plugins[plugin].node
         return node.attempt(solution)
-    except Refused as refusal:  # Dask would log it as a crash.
+    except (Refused, UsageError) as refusal:  # Dask would log it as a crash.
         return refusal
     except Cancelled:  # This worker is shutting down.
         raise distributed.Reschedule from None
@@ -44,25 +63,42 @@ class Cluster:
     def __init__(self, address: str, work: Work) -> None:
         self._name = f"ioai-run-{uuid.uuid4().hex}"
         self._closed = False
+        self._versions = {name: importlib.metadata.version(name) for name in SAME_EVERYWHERE}
         try:
-            self._client = distributed.Client(address, timeout=10, set_as_default=False)
+            with warnings.catch_warnings():  # Dask's own is a table, and stops nothing.
+                warnings.simplefilter("ignore", distributed.versions.VersionMismatchWarning)
+                self._client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
             self._client.wait_for_workers(1, timeout=60)
+            self._check_versions()
             self._client.register_plugin(_NodePlugin(work), name=self._name)
         except Exception as error:
             self._client.close()
+            if isinstance(error, UsageError):
+                raise
+            reason = str(error).partition("\n")[0][:200]
             raise UsageError(
-                f"The cluster needs workers with this version of ioai-run: {str(error)[:200]}"
+                f"The cluster needs workers with these versions of ioai-run and Dask: {reason}"
             ) from None
         # Twice the threads, so that each has its next entrant waiting.
         self.capacity = 2 * sum(self._client.nthreads().values())
 
+    def _check_versions(self) -> None:
+        ask = importlib.metadata.version  # Any Python can unpickle this function.
+        for package, ours in self._versions.items():
+            _require_version(package, ours, self._client.run(ask, package, on_error="return"))
+            scheduler = None
+            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+                scheduler = self._client.run_on_scheduler(ask, package)
+            _require_version(package, ours, {"The scheduler": scheduler})
+
     def attempt(self, solution: Solution) -> Attempt:
         """Dask runs a lost task again elsewhere, and gives its result once."""
         try:
-            result = self._client.submit(_attempt_here, self._name, solution, pure=False).result()
+            arguments = self._name, solution, self._versions
+            result = self._client.submit(_attempt_here, *arguments, pure=False).result()
         except distributed.KilledWorker:
             raise Refused("Each worker that took it was lost. Run the command again.") from None
         except (concurrent.futures.CancelledError, OSError):
@@ -71,7 +107,7 @@ class Cluster:
             raise UsageError(
                 "The scheduler was lost. The same command goes on from here."
             ) from None
-        if isinstance(result, Refused):
+        if isinstance(result, Exception):
             raise result
         assert isinstance(result, Attempt)
         return result

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import zipfile
 import zlib
@@ -20,6 +21,8 @@ from ioai_core.storage import digest, file_digest
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
 _STRAYS = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
+_WAY_OUT = re.compile(r"\.\.[. ]*|.:.*")  # Windows drops dots and spaces at the end of a name.
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\0-\x1f]')
 _Member = tuple[PurePosixPath, int, Callable[[], IO[bytes]]]
 
 
@@ -54,7 +57,7 @@ def opened(path: Path, submission_name: str) -> Iterator[Entry]:
             elif path.suffix.lower() == ".zip":
                 members = _zip_members(stack.enter_context(zipfile.ZipFile(path)))
             else:
-                member = PurePosixPath(name_of(path).replace("\\", "_")), path.stat().st_size
+                member = PurePosixPath(name_of(path)), path.stat().st_size
                 members = iter([(*member, lambda: path.open("rb"))])
             files = _copy(members, copy)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
@@ -84,7 +87,7 @@ def _folder_members(folder: Path) -> Iterator[_Member]:
 def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
     for info in archive.infolist():
         name = PurePosixPath(info.filename.replace("\\", "/"))
-        if name.is_absolute() or ".." in name.parts or ":" in info.filename[:2]:
+        if name.is_absolute() or any(map(_WAY_OUT.fullmatch, name.parts)):
             raise DataError(f"The zip has a path that leads out of it: {info.filename[:60]!r}.")
         if not info.is_dir():  # zipfile reads no more than the size that is stated.
             yield name, info.file_size, lambda info=info: archive.open(info)  # type: ignore[misc]
@@ -101,7 +104,11 @@ def _copy(members: Iterator[_Member], folder: Path) -> list[Path]:
             continue
         if (total := total + size) > MAX_BYTES:
             raise DataError(f"Its code and tables come to more than {MAX_BYTES // 2**20} MB.")
-        (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        target = folder.joinpath(*(_NOT_ON_WINDOWS.sub("_", part) for part in name.parts))
+        # Windows takes a name such as NUL.csv for a device, and two that differ in case for one.
+        if not Path(os.path.abspath(target)).is_relative_to(folder) or target.exists():
+            raise DataError(f"The name {str(name)[:60]!r} is there twice, or is that of a device.")
+        target.parent.mkdir(parents=True, exist_ok=True)
         with open_member() as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy)
         files.add(target)

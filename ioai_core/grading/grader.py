@@ -1,7 +1,7 @@
 """Gives every entrant a row: runs those with no stored result, then scores and ranks them all."""
 
 import dataclasses
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Referee, overall, score_attempt
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled
+from ioai_core.sandbox.waiting import as_finished
 from ioai_core.storage import digest, new_folder, slug
 from ioai_core.types.rankings import NOT_RUN, GradeRecord, GradeRow
 from ioai_core.types.records import Failure
@@ -55,7 +56,7 @@ class Grader:
             self.contest.expected,
             referee.rules,
             referee.seed,
-            referee.private,
+            list(map(str, referee.private)),
             trust_solutions,
         )
         self.store = Store(out / STORE, self.contest.expected)
@@ -117,7 +118,7 @@ class Grader:
         pool = ThreadPoolExecutor(width)
         futures = [pool.submit(self._grade_one, path, executor) for path in paths]
         try:
-            for done, future in enumerate(as_completed(futures), 1):
+            for done, future in enumerate(as_finished(futures), 1):
                 future.result()
                 listener.stage(f"{done} of {len(paths)} entrants graded")
         finally:

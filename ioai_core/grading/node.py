@@ -40,14 +40,16 @@ class Work:
     expected: Expected
     rules: Rules
     seed: int
-    private: list[Path]
+    private: list[str]
+    """As text, since one system cannot unpickle another's Path."""
     trust_solutions: bool
 
 
 class Node:
     def __init__(self, work: Work) -> None:
         self._work = work
-        private = [*work.private, *installed_private_paths()]  # A node has its own installation.
+        # A node has its own installation.
+        private = [*map(Path, work.private), *installed_private_paths()]
         self._runner = Runner(work.jobs, work.expected, work.seed, private)
         # Everyone gets the same share, however many run at once, so nobody waits for a neighbour.
         cores, memory = system.usable_cores(), system.spare_memory()

@@ -25,7 +25,7 @@ class Solution:
     code: Code
     imports: dict[str, Place]
     """The modules that it imports, apart from its own helpers."""
-    path: Path | None = None
+    path: str | None = None
     live_cells: dict[str, str] = field(default_factory=dict)
     """The source of live objects, under the file names that their code carries."""
     unmarked: dict[str, int] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Solution:
             parts, unmarked = {path.name: read_source(path)}, {}
         found = [(m, (part, line)) for part, text in parts.items() for m, line in imports_of(text)]
         helpers, imports = gather(found, roots, private)
-        return cls(name, Code(parts, helpers), imports, path.resolve(), unmarked=unmarked)
+        return cls(name, Code(parts, helpers), imports, str(path.resolve()), unmarked=unmarked)
 
     @classmethod
     def from_source(cls, name: str, source: str) -> Self:

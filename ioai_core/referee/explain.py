@@ -16,6 +16,14 @@ from ioai_core.worker.code import NO_HOOK
 
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in ')
 _NO_FILES = "A solution reads no files and has no network. Its data arrive as X, and y in fit."
+_REFUSED_TO_A_POOL = re.compile(
+    r"multiprocessing.(connection|forkserver|synchronize|shared_memory)\.py.*\n(?: .*\n)*Permission"
+    r"|unable to open shared memory object|DataLoader worker .* exited unexpectedly"
+)
+_NO_POOL = (
+    "This system cannot safely give a job that kind of link between processes. Use "
+    "num_workers=0, threads, or multiprocessing.Pool with no Manager and no start method."
+)
 _FIXES_BY_MESSAGE = {
     "contains NaN": "Fill or drop the gaps first, for example with SimpleImputer.",
     "contains infinity": "Look for a division by 0, or the log of 0.",
@@ -134,6 +142,8 @@ class Explainer:
                 f"{fault.missing_name} comes from cell {cell}, which is not run. "
                 "Start that cell with `# solution`, or move the definition here."
             )
+        if _REFUSED_TO_A_POOL.search(fault.traceback):
+            return _NO_POOL
         match fault.exception:
             case "NameError":
                 return "Check its spelling, or import or define it in the solution."

@@ -73,7 +73,8 @@ class Trial:
     ) -> None:
         self.setting, self.solution, self.rules, self.listener = setting, solution, rules, listener
         self.attempt = Attempt()
-        self.grants = grants_without(setting.private)  # Anew, for a package installed since.
+        # Anew, for a package installed since. Only someone else's code gets a share.
+        self.grants = grants_without(setting.private, any_unix_socket=share is None)
         self.explain = Explainer(solution, rules)
         self.cores = share.cores if share else _cores(rules.threads)
         spare = share.memory if share else system.spare_memory()

@@ -1,6 +1,5 @@
 """Records as text for a terminal. click drops the colours where the output is not one."""
 
-import shlex
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from click import style
 
 from ioai_core.reports import words
+from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
 from ioai_core.types.rankings import CompareRecord, GradeRecord
@@ -39,7 +39,7 @@ def run_text(record: RunRecord) -> str:
 
 
 def next_step_text(problem: str, data: str | None) -> str:
-    command = shlex.join(["ioai-run", "explore", problem, *(["--data", data] if data else [])])
+    command = command_line("ioai-run", "explore", problem, *(["--data", data] if data else []))
     return style(f"\n  For ideas, see what the data show: {command}", dim=True)
 
 
@@ -120,7 +120,7 @@ def problem_text(name: str, problem: Problem, solutions: dict[str, str]) -> str:
 
 def new_text(folder: Path, decisions: dict[str, str]) -> str:
     table = words.Table(["", ""], [list(pair) for pair in decisions.items()])
-    path = shlex.quote(str(folder) if len(folder.parts) > 1 else f"./{folder}")
+    path = command_line(str(folder) if len(folder.parts) > 1 else f"./{folder}")
     steps = [f"  ioai-run {path}", f"  ioai-run check {path}"]
     ending = "Edit the marked lines of its plugin.py. Then:"
     return "\n".join([f"Wrote {folder}", *_table(table, header=False), ending, *steps])

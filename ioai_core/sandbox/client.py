@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import pickle
+import queue
 import stat
 import tempfile
 import threading
@@ -13,7 +14,9 @@ from typing import IO
 
 from ioai_core.errors import IoaiError
 from ioai_core.sandbox import launch
+from ioai_core.sandbox.libraries import to_preload
 from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Task
+from ioai_core.sandbox.waiting import in_background, next_in
 
 _order_pipes: dict[IO[bytes], threading.Thread] = {}
 
@@ -42,15 +45,18 @@ def execute(
     on_print: Callable[[str], None] = lambda text: None,
 ) -> Outcome:
     """Runs the task in a fresh worker. However this ends, none of its processes is left."""
-    order = Order(pickle.dumps(task), (*libraries, type(task).__module__), scratch, limits, grants)
+    modules = to_preload([*libraries, type(task).__module__])
+    order = Order(pickle.dumps(task), modules, scratch, limits, grants)
     orders, events = launch.start_keeper(order.libraries)
     _order_pipes[orders] = threading.current_thread()
+    lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    reader = in_background(lambda: _forward(events, lines))
     outcome, printed, heard = None, "", False
     try:
-        with contextlib.suppress(BrokenPipeError, ValueError):
+        with contextlib.suppress(OSError, ValueError):
             pickle.dump(order, orders)
             orders.flush()
-        while outcome is None and (line := events.readline()):
+        while outcome is None and (line := next_in(lines)):
             event, heard = json.loads(line), True
             if "stage" in event:
                 on_stage(event["stage"])
@@ -65,8 +71,7 @@ def execute(
         with contextlib.suppress(OSError):
             orders.close()
         if outcome is None and heard:
-            events.read()  # Wait for the keeper to end the worker.
-        events.close()
+            reader.join()  # Wait for the keeper to end the worker.
     if cancelled:
         raise Cancelled
     if outcome is None and heard:  # The keeper was killed, and the worker went with it.
@@ -75,6 +80,13 @@ def execute(
         reason = printed.rpartition("\n")[2] or "it gave no reason"
         raise IoaiError(f"A worker process could not start: {reason}")
     return outcome
+
+
+def _forward(events: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
+    with contextlib.suppress(OSError), events:
+        for line in events:
+            lines.put(line)
+    lines.put(b"")
 
 
 def cancel(threads: Sequence[threading.Thread]) -> None:

@@ -3,12 +3,11 @@
 import contextlib
 import functools
 import os
-import stat
 from typing import NamedTuple
 
 import psutil
 
-from ioai_core.sandbox import linux, seccomp
+from ioai_core.sandbox import landlock, linux, pools, seccomp
 from ioai_core.sandbox.order import Order
 
 PROTECTIONS = ["files", "network", "signals"]
@@ -25,23 +24,18 @@ class Kernel(NamedTuple):
 @functools.cache
 def probe() -> Kernel:
     """What this kernel allows. The fork server asks, and its workers inherit the answer."""
-    import py_landlock
-
-    landlock = 0
-    with contextlib.suppress(py_landlock.LandlockError, OSError):
-        landlock = py_landlock.get_abi_version()
     if (child := os.fork()) == 0:  # A failed try can leave a process in a useless namespace.
         os._exit(0 if linux.mount_private(_SHARED_MEMORY, 2**20) else 1)
     private_mounts = os.waitpid(child, 0)[1] == 0
-    if landlock and not private_mounts:
-        # Pools need locks in /dev/shm, and jobs must not share one. So n_jobs runs in series.
+    if (version := landlock.version()) and not private_mounts:
+        # joblib's spawned processes need locks in /dev/shm. It reads this when it is imported.
         os.environ["JOBLIB_MULTIPROCESSING"] = "0"
-    return Kernel(landlock, private_mounts)
+    return Kernel(version, private_mounts)
 
 
 def confine(order: Order) -> list[str]:
     """Returns the protections that this kernel cannot give."""
-    kernel, limits, writable = probe(), order.limits, [str(order.scratch)]
+    kernel, limits, grants, writable = probe(), order.limits, order.grants, [str(order.scratch)]
     if limits.cores:
         os.sched_setaffinity(0, limits.cores)
     process = psutil.Process()
@@ -52,46 +46,20 @@ def confine(order: Order) -> list[str]:
         size = min(limits.memory, limits.disk)
         writable += [_SHARED_MEMORY] if linux.mount_private(_SHARED_MEMORY, size) else []
     linux.drop_privileges()
+    pools.fork_by_default()
     if kernel.landlock:
-        _apply_landlock(order, writable)
+        if _SHARED_MEMORY not in writable:
+            pools.do_without_shared_memory()
+        allowed = [(grants.readable, landlock.READ), (grants.listable, landlock.LIST)]
+        landlock.restrict(kernel.landlock, [*allowed, ([*writable, *_DEVICES], landlock.WRITE)])
+    # An older Landlock cannot tell the job's own Unix sockets from other programs'.
+    own_sockets_only = kernel.landlock >= landlock.SOCKETS_SINCE
+    may_connect = own_sockets_only or grants.any_unix_socket
     missing = {
         "files": not kernel.landlock,
-        "network": not seccomp.apply(pinned=bool(limits.cores)),
-        "signals": kernel.landlock < 6,
-        "truncation": 0 < kernel.landlock < 3,
+        "network": not seccomp.apply(pinned=bool(limits.cores), may_connect=may_connect),
+        "sockets": may_connect and not own_sockets_only,
+        "signals": kernel.landlock < landlock.SIGNALS_SINCE,
+        "truncation": 0 < kernel.landlock < landlock.TRUNCATION_SINCE,
     }
     return [name for name, is_missing in missing.items() if is_missing]
-
-
-def _apply_landlock(order: Order, writable: list[str]) -> None:
-    import py_landlock as landlock
-    from py_landlock import AccessFs, abi
-
-    version = abi.ABIVersion(probe().landlock)
-    handled = abi.get_supported_fs(version)
-    rules = landlock.RulesetAttr()
-    rules.handled_access_fs = handled
-    rules.handled_access_net = abi.get_supported_net(version)
-    rules.scoped = abi.get_supported_scope(version)
-    ruleset = landlock.create_ruleset(rules)
-
-    read = AccessFs.READ_FILE | AccessFs.READ_DIR | AccessFs.EXECUTE
-    # The kernel refuses a folder's rights on a file.
-    for_files = int(AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.EXECUTE | AccessFs.TRUNCATE)
-    for paths, rights in [
-        (order.grants.readable, read),
-        (order.grants.listable, AccessFs.READ_DIR),
-        (_DEVICES, handled),
-        (writable, handled & ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK)),
-    ]:
-        access = int(rights & handled)
-        for path in paths:
-            with contextlib.suppress(FileNotFoundError, PermissionError):
-                rule = landlock.PathBeneathAttr()
-                rule.parent_fd = os.open(path, os.O_PATH)
-                is_folder = stat.S_ISDIR(os.fstat(rule.parent_fd).st_mode)
-                rule.allowed_access = access if is_folder else access & for_files
-                landlock.add_rule(ruleset, rule)
-                os.close(rule.parent_fd)
-    landlock.restrict_self(ruleset, None)
-    os.close(ruleset)

@@ -12,14 +12,13 @@ import os
 import pickle
 import queue
 import signal
-import threading
 import time
-from collections.abc import Callable
 from typing import IO
 
 from ioai_core.sandbox.order import Ending, Order, Outcome
 from ioai_core.sandbox.trees import ForkedTree, SpawnedTree, Tree
 from ioai_core.sandbox.usage import MAX_PROCESSES, disk_used
+from ioai_core.sandbox.waiting import in_background
 
 POLL_SECONDS = 0.025
 START_SECONDS = 600
@@ -57,9 +56,9 @@ class _Keeper:
 
     def keep(self, orders: IO[bytes], event_pipe: int) -> None:
         try:
-            sender = _thread(lambda: self._send_events(event_pipe))
-            _thread(lambda: self._await_cancel(orders))
-            readers = [_thread(self._read_messages), _thread(self._read_prints)]
+            sender = in_background(lambda: self._send_events(event_pipe))
+            in_background(lambda: self._await_cancel(orders))
+            readers = [in_background(self._read_messages), in_background(self._read_prints)]
             ending, end = self._watch()
             if ending in ("time", "memory", "disk", "processes"):
                 self._ask_for_stack()
@@ -175,9 +174,3 @@ class _Keeper:
             while "outcome" not in event:
                 event = self.outbox.get()
                 print(json.dumps(event), file=events, flush=True)
-
-
-def _thread(function: Callable[[], object]) -> threading.Thread:
-    thread = threading.Thread(target=function, daemon=True)
-    thread.start()
-    return thread

@@ -1,16 +1,46 @@
 """The libraries that are imported before the clock starts, and their thread pools."""
 
 import contextlib
+import functools
 import importlib
+import importlib.machinery
 import os
+import re
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import threadpoolctl
 
 _TRUSTED = {"ioai_core", "cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "skrub"}
+_SLOW_IMPORT = re.compile(
+    rb"(?:from|import) +(joblib|pandas|scipy|sklearn|skrub)\b(?:(?:\.| +import +)([a-z]\w*))?"
+)
 _requested: set[str] = set()
 _pools: list[threadpoolctl.ThreadpoolController] = []
+
+
+def to_preload(modules: Iterable[str]) -> tuple[str, ...]:
+    """The modules, and the trusted ones that they import in turn, as LightGBM does scikit-learn."""
+    modules = list(modules)
+    others = {name.partition(".")[0] for name in modules} - _TRUSTED - sys.stdlib_module_names
+    return (*modules, *sorted(name for package in others for name in _slow_imports_of(package)))
+
+
+@functools.cache
+def _slow_imports_of(package: str) -> set[str]:
+    """From its source, since importing it here would run its code unconfined."""
+    spec = importlib.machinery.PathFinder.find_spec(package)
+    if spec is None or spec.origin is None:
+        return set()
+    origin = Path(spec.origin)
+    found = set()
+    for file in origin.parent.rglob("*.py") if spec.submodule_search_locations else [origin]:
+        if not {"tests", "testing"} & set(file.relative_to(origin.parent).parts):
+            with contextlib.suppress(OSError):
+                lines = (line.lstrip() for line in file.read_bytes().splitlines())
+                found |= {match.groups(b"") for match in map(_SLOW_IMPORT.match, lines) if match}
+    return {b".".join(filter(None, parts)).decode() for parts in found}
 
 
 def preload(modules: Iterable[str]) -> None:

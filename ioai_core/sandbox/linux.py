@@ -18,9 +18,14 @@ def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
 
 
-def _call(function: str, *arguments: object) -> None:
-    if getattr(_libc(), function)(*arguments) != 0:
+def _call(function: str, *arguments: object) -> int:
+    if (result := int(getattr(_libc(), function)(*arguments))) < 0:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def syscall(*arguments: int | bytes | None) -> int:
+    return _call("syscall", *(ctypes.c_long(a) if isinstance(a, int) else a for a in arguments))
 
 
 def prctl(option: int, first: int, second: int = 0) -> None:

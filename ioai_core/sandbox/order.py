@@ -31,6 +31,8 @@ class Grants:
 
     readable: tuple[str, ...]
     listable: tuple[str, ...]
+    any_unix_socket: bool = False
+    """For the user's own code, on a kernel that can allow only all such sockets or none."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Closes what Landlock leaves open: UDP and Unix sockets, shared keys and queues, file metadata."""
+"""Closes what Landlock leaves open: other sockets, shared keys and queues, file metadata."""
 
 import ctypes
 import errno
@@ -10,7 +10,6 @@ from ioai_core.sandbox import linux
 # Each call's number on x86_64 and on aarch64, which lacks some of the older ones.
 _ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 _REFUSED = {
-    "socket": (41, 198),
     "io_uring_setup": (425, 425),  # A ring can open sockets too.
     "shmget": (29, 194),
     "shmat": (30, 196),
@@ -46,11 +45,13 @@ _IGNORED = {
     "fremovexattr": (199, 16),
     "removexattrat": (466, 466),
 }
-_SCHED_SETAFFINITY = (203, 122)
-# These are refused unless (argument & mask) == value.
+_SCHED_SETAFFINITY, _CONNECT = (203, 122), (42, 203)
+# These are refused unless each (argument, mask, value) has argument & mask == value.
+_UNIX_STREAM = [(0, 0xFFFFFFFF, 1), (1, 0xF, 1)]  # A datagram reaches others with no connect.
 _NARROWED = {
-    "socketpair": ((53, 199), 1, 0xF, 1),  # Streams only: a datagram socket can reach others.
-    "prlimit64": ((302, 261), 0, 0xFFFFFFFF, 0),  # A process's own limits only.
+    "socket": ((41, 198), _UNIX_STREAM),
+    "socketpair": ((53, 199), _UNIX_STREAM),
+    "prlimit64": ((302, 261), [(0, 0xFFFFFFFF, 0)]),  # A process's own limits only.
 }
 
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
@@ -61,11 +62,16 @@ _X32_CALLS = 0x40000000
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
 
-def apply(pinned: bool) -> bool:
-    """Returns whether the filter is in force. A pinned worker cannot move to more cores."""
+def apply(pinned: bool, may_connect: bool) -> bool:
+    """Returns whether the filter is in force. A pinned worker cannot move to more cores.
+
+    Refusing `connect` and not `socket` fails the process that waits, so a pool does not hang.
+    """
     if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
         return False
-    steps = _program(*_ARCHITECTURES[os.uname().machine], pinned)
+    answers = dict.fromkeys([*_IGNORED.values(), *[_SCHED_SETAFFINITY] * pinned], _ERRNO)
+    answers |= dict.fromkeys([*_REFUSED.values(), *[_CONNECT] * (not may_connect)], _REFUSE)
+    steps = _program(*_ARCHITECTURES[os.uname().machine], answers)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))
     try:
@@ -75,17 +81,20 @@ def apply(pinned: bool) -> bool:
     return True
 
 
-def _program(column: int, architecture: int, pinned: bool) -> list[tuple[int, int, int, int]]:
+def _program(
+    column: int, architecture: int, answers: dict[tuple[int, int | None], int]
+) -> list[tuple[int, int, int, int]]:
     """Classic BPF. Each step is (operation, steps to skip if true, if false, operand)."""
     refuse, allow = (_RETURN, 0, 0, _REFUSE), (_RETURN, 0, 0, _ALLOW)
     steps = [(_LOAD, 0, 0, _ARCHITECTURE_AT), (_IF_EQUAL, 1, 0, architecture), refuse]
     steps += [(_LOAD, 0, 0, _NUMBER_AT), (_IF_AT_LEAST, 0, 1, _X32_CALLS), refuse]
-    ignored = [*_IGNORED.values(), *[_SCHED_SETAFFINITY] * pinned]
-    answers = dict.fromkeys(ignored, _ERRNO) | dict.fromkeys(_REFUSED.values(), _REFUSE)
     for call, answer in answers.items():
         if (number := call[column]) is not None:
             steps += [(_IF_EQUAL, 0, 1, number), (_RETURN, 0, 0, answer)]
-    for numbers, argument, mask, value in _NARROWED.values():
-        steps += [(_IF_EQUAL, 0, 5, numbers[column]), (_LOAD, 0, 0, _ARGUMENTS_AT + 8 * argument)]
-        steps += [(_AND, 0, 0, mask), (_IF_EQUAL, 1, 0, value), refuse, allow]
+    for numbers, conditions in _NARROWED.values():
+        steps.append((_IF_EQUAL, 0, 4 * len(conditions) + 1, numbers[column]))
+        for argument, mask, value in conditions:
+            steps += [(_LOAD, 0, 0, _ARGUMENTS_AT + 8 * argument), (_AND, 0, 0, mask)]
+            steps += [(_IF_EQUAL, 1, 0, value), refuse]
+        steps.append(allow)
     return [*steps, allow]

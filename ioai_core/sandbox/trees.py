@@ -18,6 +18,8 @@ from ioai_core.sandbox.launch import python_command
 from ioai_core.sandbox.order import Order
 
 _MARK = "IOAI_RUN_WORKER"
+_KILL_SECONDS = 10
+"""A process that is still there after this long is one that we may not end."""
 
 
 class Tree(abc.ABC):
@@ -129,7 +131,8 @@ class SpawnedTree(Tree):
         return self._process.poll()
 
     def members(self) -> list[int]:
-        self._seen.update(psutil.Process().children(recursive=True))
+        with contextlib.suppress(*usage.UNREADABLE):
+            self._seen.update(psutil.Process().children(recursive=True))
         self._seen = set(filter(_is_alive, self._seen))
         return [process.pid for process in self._seen]
 
@@ -137,16 +140,17 @@ class SpawnedTree(Tree):
         self._kill_seen()
         born = psutil.Process().create_time() - 1
         for process in psutil.process_iter():
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*usage.UNREADABLE):
                 if process.create_time() >= born and process.environ().get(_MARK) == self._mark:
                     self._seen.add(process)
         self._kill_seen()
         self._process.wait()
 
     def _kill_seen(self) -> None:
-        while self.members():
+        deadline = time.monotonic() + _KILL_SECONDS
+        while self.members() and time.monotonic() < deadline:
             for process in self._seen:
-                with contextlib.suppress(psutil.NoSuchProcess):
+                with contextlib.suppress(*usage.UNREADABLE):
                     process.kill()
             time.sleep(0.001)
 
@@ -154,5 +158,5 @@ class SpawnedTree(Tree):
 def _is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
+    except usage.UNREADABLE:
         return False

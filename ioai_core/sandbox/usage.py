@@ -8,17 +8,23 @@ from pathlib import Path
 
 import psutil
 
+from ioai_core.sandbox import counters
+
 MAX_PROCESSES = 64 + 2 * (os.cpu_count() or 1)
 MAX_FILES = 5_000
+UNREADABLE = (psutil.Error, OSError, SystemError)
+"""What psutil raises for a process that is ending or is not ours. The last two are macOS's."""
 
 
 def private_memory(pid: int) -> int:
     """Bytes that no file backs. An address-space limit would also count the mapped data."""
-    if known := _kilobytes(pid, "status", (b"RssAnon:", b"RssShmem:")):
+    if known := _kilobytes(pid, "status", (b"RssAnon:", b"RssShmem:")) or counters.private_memory(
+        pid
+    ):
         return known
     try:
         info = psutil.Process(pid).memory_info()
-    except psutil.Error:
+    except UNREADABLE:
         return 0
     return int(getattr(info, "private", info.rss - getattr(info, "shared", 0)))
 
@@ -31,7 +37,7 @@ def proportional_memory(pid: int) -> int:
 def cpu_seconds(pid: int) -> float:
     try:
         return float(sum(psutil.Process(pid).cpu_times()[:4]))
-    except psutil.Error:
+    except UNREADABLE:
         return 0.0
 
 

@@ -13,6 +13,11 @@ from ioai_core.sandbox import confinement, usage
 from ioai_core.sandbox.libraries import cap_threads, preload
 from ioai_core.sandbox.order import Order, Task
 
+_SET_TO_SCRATCH = (
+    *("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"),
+    *("JOBLIB_TEMP_FOLDER", "SKB_DATA_DIRECTORY"),
+)
+
 
 def main() -> None:
     order = pickle.load(sys.stdin.buffer)
@@ -32,8 +37,9 @@ def work(order: Order, confine: bool) -> None:
     task: Task = pickle.loads(order.task)
     task.prepare()
     os.chdir(order.scratch)
-    for name in ("HOME", "TMPDIR", "TEMP", "TMP", "JOBLIB_TEMP_FOLDER", "SKB_DATA_DIRECTORY"):
+    for name in _SET_TO_SCRATCH:
         os.environ[name] = str(order.scratch)
+    os.environ.update(dict.fromkeys(("LOGNAME", "USER", "USERNAME"), "contestant"))
     tempfile.tempdir = None
     sys.dont_write_bytecode = True
 

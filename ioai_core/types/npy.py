@@ -9,7 +9,7 @@ import numpy as np
 from ioai_core.types.dataset import Array
 
 
-def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+def read_header(file: IO[bytes] | mmap.mmap) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     """The shape, whether it is in Fortran order, and the type. The data come next in the file."""
     file.seek(0)
     if np.lib.format.read_magic(file) == (1, 0):
@@ -19,7 +19,7 @@ def read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
 
 def map_array(file: IO[bytes]) -> Array:
     """An array that can be edited without touching the file. NumPy refuses pickled objects here."""
-    shape, fortran, dtype = read_header(file)
     pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-    flat = np.frombuffer(pages, dtype, math.prod(shape), file.tell())
+    shape, fortran, dtype = read_header(pages)  # On Windows, mapping moved the file's position.
+    flat = np.frombuffer(pages, dtype, math.prod(shape), pages.tell())
     return flat.reshape(shape, order="F" if fortran else "C")

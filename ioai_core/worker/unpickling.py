@@ -1,8 +1,12 @@
 """Converts a data pickle to .npy files, allowing only what arrays and tables are made of."""
 
+import datetime
+import decimal
 import json
 import pickle
+import re
 import warnings
+import zoneinfo
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,30 +21,26 @@ INDEX = "index.json"
 MAX_DEPTH = 20
 
 _NAMES = {
-    "builtins": "slice range complex bytearray set frozenset",
-    "collections": "OrderedDict",
+    "builtins": "slice range complex bytearray bytes set frozenset object dict list",
+    "collections": "OrderedDict defaultdict",
+    "copyreg": "_reconstructor",  # Protocols 0 and 1 make every object with it.
     "_codecs": "encode",  # Protocol 2 spells bytes with it.
-    "numpy": "ndarray dtype",
+    "datetime": "date datetime time timedelta timezone",
+    "decimal": "Decimal",
+    "pytz": "_p _UTC FixedOffset",
+    "zoneinfo": "ZoneInfo ZoneInfo._unpickle",
+    "numpy": "ndarray dtype matrix",
     "numpy._core.multiarray": "_reconstruct scalar",
     "numpy._core.numeric": "_frombuffer",
-    "pandas": "DataFrame Series Index RangeIndex MultiIndex Categorical CategoricalDtype NA"
-    " StringDtype Int64Dtype Float64Dtype Float32Dtype",
-    "pandas.arrays": "StringArray NumpyExtensionArray IntegerArray FloatingArray",
-    "pandas._libs.arrays": "__pyx_unpickle_NDArrayBacked",
-    "pandas._libs.internals": "_unpickle_block BlockPlacement",
-    "pandas._libs.missing": "NA",
-    "pandas.core.arrays.categorical": "Categorical",
-    "pandas.core.arrays.floating": "FloatingArray Float64Dtype Float32Dtype",
-    "pandas.core.arrays.integer": "IntegerArray Int64Dtype",
-    "pandas.core.arrays.string_": "StringArray StringDtype",
-    "pandas.core.dtypes.dtypes": "CategoricalDtype",
-    "pandas.core.frame": "DataFrame",
-    "pandas.core.indexes.base": "Index _new_Index",
-    "pandas.core.indexes.multi": "MultiIndex",
-    "pandas.core.indexes.range": "RangeIndex",
-    "pandas.core.internals.managers": "BlockManager SingleBlockManager",
-    "pandas.core.series": "Series",
+    "pyarrow.lib": "_restore_array chunked_array py_buffer type_for_alias timestamp duration list_",
 }
+# pandas moves these from module to module. Its classes are allowed by their kind.
+_PANDAS_NAMES = re.compile(
+    r"NA|NaT|_nat_unpickle|_unpickle_(block|timestamp|period)|_timedelta_unpickle|_new_\w*Index"
+    r"|__pyx_unpickle_\w+|(Single)?BlockManager|BlockPlacement|Timestamp|Timedelta|Interval|Period"
+)
+_PANDAS_MODULES = re.compile(r"pandas(\.arrays|\.(core|_libs)(\.\w+)+)?")
+_OLD_NAMES = {"numpy.core.": "numpy._core.", "__builtin__": "builtins", "copy_reg": "copyreg"}
 
 
 class _Refused(Exception):
@@ -49,13 +49,38 @@ class _Refused(Exception):
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        # Older releases had these under other names.
-        module = module.replace("numpy.core.", "numpy._core.").replace("__builtin__", "builtins")
+        for old, new in _OLD_NAMES.items():
+            module = module.replace(old, new)
         if module == "pandas.core.indexes.numeric":
             module, name = "pandas", "Index"
-        if name not in _NAMES.get(module, "").split():
-            raise _Refused(f"asks for {module}.{name}, which is code and not data. It was not run.")
-        return super().find_class(module, name)
+        if (module, name) == ("builtins", "getattr"):
+            return _time_zone_maker
+        if name in _NAMES.get(module, "").split():
+            return super().find_class(module, name)
+        if _PANDAS_MODULES.fullmatch(module) and name.isidentifier():
+            found = super().find_class(module, name)
+            if _PANDAS_NAMES.fullmatch(name) or _holds_data(found):
+                return found
+        raise _is_code(f"{module}.{name}")
+
+
+def _is_code(name: str) -> _Refused:
+    return _Refused(f"asks for {name}, which is code and not data. It was not run.")
+
+
+def _time_zone_maker(owner: object, name: str) -> Any:
+    """Old protocols fetch this one method with getattr, which could fetch anything."""
+    if (owner, name) != (zoneinfo.ZoneInfo, "_unpickle"):
+        raise _is_code("builtins.getattr")
+    return getattr(owner, name)
+
+
+def _holds_data(kind: object) -> bool:
+    import pandas as pd
+    from pandas.api.extensions import ExtensionArray, ExtensionDtype
+
+    kinds = pd.DataFrame, pd.Series, pd.Index, ExtensionArray, ExtensionDtype, pd.offsets.BaseOffset
+    return isinstance(kind, type) and issubclass(kind, kinds)
 
 
 @dataclass
@@ -75,6 +100,8 @@ class Conversion:
                 names.append(name)
         except _Refused as error:
             index = str(error)
+        except ModuleNotFoundError as error:
+            index = f"was saved with {error.name}, which is not installed here."
         except Exception as error:
             index = f"is cut off, or is not a pickle of arrays ({str(error)[:100]})."
         Path(INDEX).write_text(json.dumps(index), encoding="utf-8")
@@ -90,8 +117,24 @@ def _arrays(value: object, keys: tuple[str, ...]) -> Iterator[tuple[str, Array]]
     try:
         array = np.asarray(value)
         if array.dtype.hasobject:  # Such as a Series with an image in each cell.
-            array = np.array(array.tolist())
+            array = np.array(_plain_cells(array).tolist())
     except ValueError:
         raise _Refused(f"has rows of different shapes under {'/'.join(keys)}.") from None
     if array.ndim and array.size and not array.dtype.hasobject:
         yield "/".join(keys), np.ascontiguousarray(array)
+
+
+def _plain_cells(cells: Array) -> Array:
+    """A nullable column's gaps become NaN. Dates among other columns become text."""
+    import pandas as pd
+
+    as_text = datetime.date, datetime.time, datetime.timedelta, pd.Period, pd.Interval
+
+    def plain(cell: Any) -> Any:
+        if cell is None or cell is pd.NA or cell is pd.NaT:
+            return np.nan
+        if isinstance(cell, as_text):
+            return str(cell)
+        return float(cell) if isinstance(cell, decimal.Decimal) else cell
+
+    return np.asarray(np.frompyfunc(plain, 1, 1)(cells))

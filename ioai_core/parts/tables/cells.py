@@ -17,6 +17,9 @@ from ioai_core.parts.tables.layout import MAX_ROWS_ABOVE_HEADER, SAMPLE_ROWS, La
 from ioai_core.parts.text import opened, read_utf8, to_utf8
 
 MAX_BYTES = 4 * 2**30
+# Before 3.1, pandas gets the last digits of a float wrong unless asked. Since then, asking warns.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ def read_cells(
                 na_values={place: [""] if place in literal else numbers.GAPS for place in places},
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                **_EVERY_DIGIT,
             )
     except UnicodeDecodeError:  # Its first letter of another encoding came late.
         return read_cells(Source.converted(source.path), layout, mark, literal, verbatim)
