@@ -13,7 +13,7 @@ from ioai_alpaca import practice
 
 import ioai_core
 from benchmarks.harness import cli, installed, peak_megabytes, process, race, shared, show, versus
-from ioai_core.loading.plugin import Plugin
+from ioai_core.plugins.plugin import Plugin
 
 LEAN = "the write-up's script"
 

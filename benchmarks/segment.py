@@ -8,7 +8,7 @@ from ioai_segment import practice
 
 import ioai_core
 from benchmarks.harness import cli, process, race, shared, show, versus
-from ioai_core.loading.plugin import Plugin
+from ioai_core.plugins.plugin import Plugin
 
 
 def make_data(seed: int) -> None:

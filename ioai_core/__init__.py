@@ -7,6 +7,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ioai_core import scorers as scorers
+    from ioai_core import submissions as submissions
+    from ioai_core import validation as validation
     from ioai_core.api import check as check
     from ioai_core.api import compare as compare
     from ioai_core.api import explore as explore
@@ -20,39 +23,46 @@ if TYPE_CHECKING:
     from ioai_core.errors import IoaiError as IoaiError
     from ioai_core.errors import PluginError as PluginError
     from ioai_core.errors import UsageError as UsageError
-    from ioai_core.parts import scorers as scorers
-    from ioai_core.parts import submissions as submissions
-    from ioai_core.parts import validation as validation
-    from ioai_core.parts.files import read_array as read_array
-    from ioai_core.parts.pickles import read_pickle as read_pickle
-    from ioai_core.parts.tables.contest import load_tables as load_tables
-    from ioai_core.parts.tables.reader import read_table as read_table
+    from ioai_core.files.arrays import read_array as read_array
+    from ioai_core.files.pickles import read_pickle as read_pickle
+    from ioai_core.hookspecs import hookimpl as hookimpl
+    from ioai_core.tables.loader import load_tables as load_tables
+    from ioai_core.tables.reader import read_table as read_table
     from ioai_core.types.dataset import Array as Array
     from ioai_core.types.dataset import Dataset as Dataset
     from ioai_core.types.dataset import Fold as Fold
+    from ioai_core.types.findings import Finding as Finding
+    from ioai_core.types.points import LinearScale as LinearScale
+    from ioai_core.types.points import PiecewiseScale as PiecewiseScale
+    from ioai_core.types.points import RelativeScale as RelativeScale
+    from ioai_core.types.points import Thresholds as Thresholds
     from ioai_core.types.problem import BoundedModel as BoundedModel
     from ioai_core.types.problem import FixedModel as FixedModel
-    from ioai_core.types.problem import LinearScale as LinearScale
     from ioai_core.types.problem import Problem as Problem
     from ioai_core.types.problem import Published as Published
     from ioai_core.types.problem import Rules as Rules
-    from ioai_core.types.problem import Thresholds as Thresholds
     from ioai_core.types.records import RunRecord as RunRecord
     from ioai_core.types.scoring import Expected as Expected
     from ioai_core.types.scoring import Scorer as Scorer
     from ioai_core.types.scoring import SubmissionFormat as SubmissionFormat
+    from ioai_core.types.subtasks import Question as Question
+    from ioai_core.types.subtasks import Subtask as Subtask
 
 _MODULES = {
     "api": "check compare explore grade load run verify",
     "contract.suite": "contract_tests",
     "errors": "DataError InvalidSubmission IoaiError PluginError UsageError",
-    "parts": "scorers submissions validation",
-    "parts.files": "read_array",
-    "parts.pickles": "read_pickle",
-    "parts.tables.contest": "load_tables",
-    "parts.tables.reader": "read_table",
+    "": "scorers submissions validation",
+    "files.arrays": "read_array",
+    "files.pickles": "read_pickle",
+    "tables.loader": "load_tables",
+    "tables.reader": "read_table",
+    "types.points": "LinearScale PiecewiseScale RelativeScale Thresholds",
+    "types.subtasks": "Question Subtask",
+    "types.findings": "Finding",
+    "hookspecs": "hookimpl",
     "types.dataset": "Array Dataset Fold",
-    "types.problem": "BoundedModel FixedModel LinearScale Problem Published Rules Thresholds",
+    "types.problem": "BoundedModel FixedModel Problem Published Rules",
     "types.records": "RunRecord",
     "types.scoring": "Expected Scorer SubmissionFormat",
 }
@@ -69,6 +79,6 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'ioai_core' has no attribute {name!r}")
-        if _HOMES[name] == "parts":
-            return importlib.import_module(f"ioai_core.parts.{name}")
+        if not _HOMES[name]:
+            return importlib.import_module(f"ioai_core.{name}")
         return getattr(importlib.import_module(f"ioai_core.{_HOMES[name]}"), name)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ioai_core.errors import IoaiError, UsageError
-from ioai_core.loading.contest import Contest
-from ioai_core.loading.discovery import installed, plugin_in
-from ioai_core.loading.solution import Solution
+from ioai_core.plugins.discovery import installed, plugin_in
+from ioai_core.referee.contest import Contest
 from ioai_core.referee.listener import Listener
-from ioai_core.referee.referee import Referee, library_versions
+from ioai_core.referee.referee import Referee, extent_of
+from ioai_core.referee.run import library_versions, run_solution, verify_file
 from ioai_core.sandbox.launch import warm_up
 from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData
@@ -35,31 +35,39 @@ def run(
     features: Any = None,
     model: Any = None,
     augment: Any = None,
+    questions: Any = None,
     out: PathLike = "runs",
     seed: int = 0,
     time_limit: float | None = None,
+    threads: int | None = None,
+    quick: bool = False,
+    no_folds: bool = False,
     listener: Listener | None = None,
 ) -> RunRecord:
     """Runs a solution under the problem's rules, scores it and writes its submission.
 
-    The solution is a name, a file, or else `features`, `model` and `augment`: what those hooks
-    would return. With none of these it is the worked answer. Its failure is in the record.
+    The solution is a name, a file or a folder. Or it is `features`, `model` and `augment`, which
+    are what those hooks would return, and `questions`, which is that hook. With none of these it is
+    the worked answer. Its failure is in the record.
     """
-    given = {"ioai_augment": augment, "ioai_features": features, "ioai_model": model}
-    objects = {hook: thing for hook, thing in given.items() if thing is not None}
+    given = {"augment": augment, "features": features, "model": model, "questions": questions}
+    objects = {f"ioai_{hook}": thing for hook, thing in given.items() if thing is not None}
     if objects and solution is not None:
         raise UsageError("Give either solution=, or features=, model= and augment=.")
     if not isinstance(solution, str | Path | None):
         raise UsageError("solution= is a name or a file. Give objects as features= or model=.")
     warm_up()
-    listener = listener or Listener()
-    referee = Referee(_open(problem, data, listener), seed, time_limit, [Path(out)])
+    listener, out = listener or Listener(), Path(out).expanduser()
+    extent = extent_of(quick, no_folds)
+    referee = Referee(_open(problem, data, listener), seed, time_limit, threads, private=[out])
     if objects:
-        chosen = Solution.from_objects(objects, referee.contest.private_paths())
+        from ioai_core.solutions.objects import from_objects
+
+        chosen = from_objects(objects, referee.contest.private_paths())
     else:
         chosen = referee.solution(solution)
     with _meanwhile(lambda: _prepare_for_record(referee.contest)):
-        return referee.run(chosen, Path(out).expanduser(), listener)
+        return run_solution(referee, chosen, out, listener, extent)
 
 
 def load(problem: PathLike, *, data: PathLike | None = None) -> PublicData:
@@ -76,12 +84,10 @@ def verify(
     answers: PathLike | None = None,
 ) -> VerifyRecord:
     """Says whether the organisers would accept a submission, and scores it given the answers."""
-    from ioai_core.referee.verify import verify_file
-
     if not (path := Path(file).expanduser()).is_file():
         raise UsageError(f"There is no file {file}.")
-    contest = Contest(problem, data)
-    return verify_file(contest, path, contest.answers(answers) if answers else None)
+    known = Path(answers).expanduser() if answers else None
+    return verify_file(Referee(Contest(problem, data), answers=known, folds=[]), path)
 
 
 def compare(
@@ -92,22 +98,21 @@ def compare(
     out: PathLike = "runs",
     seed: int = 0,
     time_limit: float | None = None,
+    threads: int | None = None,
     listener: Listener | None = None,
 ) -> CompareRecord:
     """Ranks solutions on the same folds: by default, all the problem's named ones."""
-    from ioai_core.analysis.compare import compare_solutions
+    from ioai_core.referee.compare import compare_solutions
 
     warm_up()
-    listener = listener or Listener()
-    referee = Referee(_open(problem, data, listener), seed, time_limit, [Path(out)])
+    listener, out = listener or Listener(), Path(out).expanduser()
+    referee = Referee(_open(problem, data, listener), seed, time_limit, threads, private=[out])
     contest = referee.contest
     choices = [solutions] if isinstance(solutions, str | Path) else solutions
     if not (choices := list(dict.fromkeys(choices or contest.plugin.solutions()))):
         raise UsageError(f"{contest.name} has no named solutions. Give the files to compare.")
     chosen = {str(choice): referee.solution(choice) for choice in choices}
-    folder = new_folder(
-        Path(out).expanduser(), "compare", contest.name, "practice" * contest.practice
-    )
+    folder = new_folder(out, "compare", contest.name, "practice" * contest.practice)
     with _meanwhile(_prepare_for_page):
         record = compare_solutions(referee, chosen, listener, folder / "compare.html")
     _publish(record)
@@ -121,8 +126,9 @@ def explore(
 
     For a folder, `target`, `id_column`, `train` and `test` settle what the files leave open.
     """
-    from ioai_core.analysis.explore import findings_in
-    from ioai_core.loading.contest import source_of
+    from ioai_core.exploring.explore import findings_in
+    from ioai_core.plugins.manager import Manager
+    from ioai_core.referee.fingerprints import source_of
     from ioai_core.types.findings import ExploreRecord
 
     path = Path(problem).expanduser()
@@ -132,8 +138,8 @@ def explore(
             if any(flags.values()):
                 raise UsageError("--train, --test, --target and --id are for a folder of files.")
             contest = Contest(problem, data)
-            name, dataset, source = contest.name, contest.dataset, contest.source
-            classes = contest.scorer.needs != "values"
+            name, dataset, source = contest.name, contest.dataset_of(contest.main), contest.source
+            classes, manager = contest.main.scorer.needs != "values", contest.plugin.manager
         else:
             from ioai_core.authoring.files import Flags
             from ioai_core.authoring.reading import dataset_in
@@ -142,7 +148,8 @@ def explore(
                 raise UsageError(f"{problem} is a folder of data already, so leave out --data.")
             dataset, classes = dataset_in(path, Flags(**flags))
             name, source = path.resolve().name, source_of(path.resolve(), dataset)
-        findings, notes = findings_in(dataset, classes)
+            manager = Manager()
+        findings, notes = findings_in(dataset, classes, manager.named("findings"))
     folder = new_folder(Path(out).expanduser(), "explore", name, "practice" * source.practice)
     record = ExploreRecord(
         problem=name, data=source, findings=findings, notes=notes, page=folder / "explore.html"
@@ -160,6 +167,7 @@ def grade(
     out: PathLike = "runs",
     seed: int = 0,
     time_limit: float | None = None,
+    threads: int | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     trust_solutions: bool = False,
@@ -173,10 +181,12 @@ def grade(
     if not folder.is_dir():
         raise UsageError(f"There is no folder {entrants}.")
     listener = listener or Listener()
-    contest = _open(problem, data, listener)
-    answers = Path(answers).expanduser() if answers else contest.private_answers()
-    referee = Referee(contest, seed, time_limit, [folder, out, *filter(None, [answers])])
-    record = Grader(referee, answers, out, trust_solutions).grade(folder, jobs, cluster, listener)
+    known = Path(answers).expanduser() if answers else None
+    warm_up()
+    referee = Referee(
+        _open(problem, data, listener), seed, time_limit, threads, known, [folder, out]
+    )
+    record = Grader(referee, out, trust_solutions).grade(folder, jobs, cluster, listener)
     write_spreadsheet(record)
     write_feedback(record)
     _publish(record)
@@ -220,7 +230,10 @@ def _meanwhile(preparation: Callable[[], object]) -> Iterator[None]:
 
 
 def _prepare_for_record(contest: Contest) -> object:
-    for module in (*contest.scorer.imports, "ioai_core.parts.tables.sheet"):
+    for module in (
+        *(name for each in contest.subtasks for name in each.scorer.imports),
+        "ioai_core.submissions.sheet",
+    ):
         importlib.import_module(module)
     return contest.source, library_versions()
 

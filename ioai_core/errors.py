@@ -4,6 +4,7 @@ A solution's own failure is not among them: it is a result, and goes in the run 
 """
 
 import difflib
+import itertools
 from collections.abc import Iterable
 
 
@@ -33,6 +34,12 @@ class InvalidSubmission(DataError):
     def __init__(self, faults: Iterable[str]) -> None:
         self.faults = list(faults)
         super().__init__("\n".join(self.faults))
+
+
+def listed(faults: Iterable[str], count: int, most: int = 20) -> list[str]:
+    """The first faults of one kind. The rest are counted."""
+    first = list(itertools.islice(faults, most))
+    return first + [f"The same goes for {count - most:,} more."] * (count > most)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

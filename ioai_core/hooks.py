@@ -1,17 +1,20 @@
-"""Connects a module's ioai_ functions to pluggy, and refuses the slips that pluggy lets pass."""
+"""Tells which of a module's functions are hooks, and refuses the slips that pluggy lets pass."""
 
 import difflib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from types import ModuleType
-from typing import Any
-
-import pluggy
+from typing import Any, TypeAlias
 
 from ioai_core.errors import PluginError, suggestion
-from ioai_core.hookspecs import ProblemHooks, SolutionHooks
+from ioai_core.hookspecs import ExtensionHooks, ProblemHooks, SolutionHooks
 
-_hookimpl = pluggy.HookimplMarker("ioai")
+Hooks: TypeAlias = dict[str, Callable[..., Any]]
+_OWNERS: dict[type, str] = {
+    ProblemHooks: "the problem",
+    ExtensionHooks: "an extension",
+    SolutionHooks: "a solution",
+}
 
 
 class HookError(PluginError):
@@ -20,55 +23,51 @@ class HookError(PluginError):
         self.message, self.fix, self.function = message, fix, function
 
 
-def hook_names(specs: type) -> list[str]:
-    return [name for name in vars(specs) if name.startswith("ioai_")]
+def hook_names(*specs: type) -> dict[str, type]:
+    return {name: each for each in specs for name in vars(each) if name.startswith("ioai_")}
 
 
-class Hooks:
-    """One module's hooks, in a manager of their own."""
-
-    def __init__(self, module: ModuleType, specs: type) -> None:
-        self.functions: dict[str, Callable[..., Any]] = {}
-        for name, value in vars(module).items():
-            if _is_meant_as_hook(name, value, specs):
-                _check(name, value, specs)
-                self.functions[name] = value
-        marked = ModuleType(module.__name__)
-        vars(marked).update({name: _hookimpl(value) for name, value in self.functions.items()})
-        self._manager = pluggy.PluginManager("ioai")
-        self._manager.add_hookspecs(specs)
-        self._manager.register(marked)
-
-    def __contains__(self, name: str) -> bool:
-        return name in self.functions
-
-    def call(self, name: str, **arguments: object) -> Any:
-        return getattr(self._manager.hook, name)(**arguments)
+def hooks_in(module: ModuleType, *specs: type) -> Hooks:
+    known = hook_names(*specs)
+    hooks = {
+        name: value
+        for name, value in vars(module).items()
+        if name in known or (inspect.isfunction(value) and looks_like_hook(name, *specs))
+    }
+    for name, value in hooks.items():
+        _check(name, value, known)
+    return hooks
 
 
-def _is_meant_as_hook(name: str, value: object, specs: type) -> bool:
-    known = hook_names(specs)
-    if name in known:
-        return True
-    return inspect.isfunction(value) and (
-        name.lower().startswith("ioai_")
-        or (name[0] != "_" and bool(difflib.get_close_matches(name.lower(), known, cutoff=0.88)))
+def looks_like_hook(function: str, *specs: type) -> bool:
+    """`ioia_model` is a slip, and `ai_model` is someone's own function."""
+    name = function.lower()
+    return name.startswith("ioai_") or (
+        "_" not in name[:3] and bool(difflib.get_close_matches(name, hook_names(*specs), 1, 0.88))
     )
 
 
-def _check(name: str, value: object, specs: type) -> None:
-    known = hook_names(specs)
+def call(hook: Callable[..., Any], **offered: Callable[[], object]) -> Any:
+    """Gives a solution's hook the arguments that it names. The others are never worked out."""
+    named = inspect.signature(hook).parameters
+    return hook(**{name: make() for name, make in offered.items() if name in named})
+
+
+def check_name(name: str, known: Collection[str], value: object = None) -> None:
     if name not in known:
-        if name in hook_names(ProblemHooks):
+        if owner := hook_names(*_OWNERS).get(name):
             fix = f"Remove it: a solution defines only {', '.join(known)}."
-            raise HookError(f"{name} belongs to the problem.", fix, value)
-        if name in hook_names(SolutionHooks):
-            raise HookError(f"{name} belongs to a solution.", "Move it to solutions/.", value)
+            fix = "Move it to solutions/." if owner is SolutionHooks else fix
+            raise HookError(f"{name} belongs to {_OWNERS[owner]}.", fix, value)
         raise HookError(f"{name} is not a hook.", suggestion(name.lower(), known), value)
-    offered = list(inspect.signature(getattr(specs, name)).parameters)[1:]
+
+
+def _check(name: str, value: object, known: dict[str, type]) -> None:
+    check_name(name, known, value)
+    offered = list(inspect.signature(getattr(known[name], name)).parameters)[1:]
     form = f"Write `def {name}({', '.join(offered)}):`"
-    if specs is SolutionHooks:
-        form += " and return the function or object that does the work"
+    if "subtask" in offered:
+        form = f"Write `def {name}():` and return the function or object that does the work"
     if not inspect.isfunction(value):
         raise HookError(f"{name} is not a function.", f"{form}.")
     for parameter in inspect.signature(value).parameters.values():

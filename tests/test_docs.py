@@ -8,7 +8,9 @@ from support import ROOT, write_files
 
 from ioai_core.cli.commands import commands, run_command
 
-BLOCK = re.compile(r'^```(sh|python)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r'^```(sh|python|toml)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL
+)
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 GUIDES = sorted(page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8")))
 

@@ -4,7 +4,7 @@ import pytest
 from support import CONTESTS, cli_json, hidden_copies, real_contests
 
 import ioai_core
-from ioai_core.analysis.explore import findings_in
+from ioai_core.exploring.explore import findings_in
 
 
 def by_kind(findings):

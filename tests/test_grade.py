@@ -149,11 +149,11 @@ def test_exactly_what_changed_is_regraded(toy):
     write_files("class", {"b/k.py": "K = 3"})
     assert fresh() == {"b"} and grade()["b"].rank == 1
     assert fresh(seed=1) == fresh(time_limit=50) == {"a.py", "b"}
-    for file in ("private/answers.csv", "data/test.csv"):
+    for file, again in [("private/answers.csv", set()), ("data/test.csv", {"a.py", "b"})]:
         table = pd.read_csv(toy / file)
         table.iloc[0, 1] += 1
         table.to_csv(toy / file, index=False)
-        assert fresh() == {"a.py", "b"}
+        assert fresh() == again
 
 
 @posix
@@ -218,7 +218,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(toy):
             eventually(stored)
             sent = client.run(
                 lambda dask_worker: [
-                    len(p.work.jobs[0].y_train)
+                    len(p.work.splits[0].arrays.training["1"].labels)
                     for p in dask_worker.plugins.values()
                     if hasattr(p, "work")
                 ]
@@ -238,9 +238,12 @@ def test_a_handout_runs_anywhere_and_holds_no_secret():
         names = {name.removeprefix("segment/") for name in archive.namelist()}
         archive.extractall("some where")
     code = {"plugin.py", "noise.py", "starter.py", "starter.ipynb"}
+    code |= {"starter_program.py", "starter_program.ipynb", "data/sample_submission.csv"}
     assert names == code | {"README.md", "data/train.csv", "data/test.csv", "data/PRACTICE.txt"}
     record = cli_json(".", cwd="some where/segment")
     assert record["solution"] == "starter.py" and record["data"]["practice"]
+    program = cli_json(".", "--solution", "starter_program.ipynb", cwd="some where/segment")
+    assert program["status"] == "ok" and len(program["fold_scores"]) == 4
     assert "exists already" in cli("handout", "segment", "out.zip", status=2).stderr
 
 

@@ -45,7 +45,7 @@ def test_a_real_contest_needs_only_flags(new, contest, flags, limit, header):
     new(CONTESTS / contest, *flags)
     record = ioai_core.run("made")
     assert 0.03 < record.score <= limit and record.submission.read_text().startswith(header)
-    for answers in Path("made").glob("private/*"):
+    for answers in Path("made").glob("private/*.csv"):
         assert ioai_core.verify("made", record.submission, answers=answers).score <= 5.7
         assert not Path("made/data", answers.name).exists()
 

@@ -12,6 +12,7 @@ ARRAYS = """ioai.Dataset(
 
 
 def with_arrays(plugin, X, y):
+    (plugin / "private/answers.csv").unlink()
     for name, array in [("X", X), ("y", y), ("X_test", X[:9] + 0.01)]:
         np.save(plugin / f"data/{name}.npy", array)
     return plugin

@@ -178,7 +178,7 @@ def test_inputs_cut_from_a_file_that_holds_the_labels_are_copied(tmp_path):
     spy = """
 import gc, io
 opened = [str(file.name) for file in gc.get_objects() if isinstance(file, io.BufferedReader)]
-assert any("train.npy" in name for name in opened) and not any("all.npy" in name for name in opened)
+assert any(".npy" in name for name in opened) and not any("all.npy" in name for name in opened)
 """
     plugin = write_plugin(tmp_path / "toy", load_data=load, reference=spy + ZEROS)
     np.save(plugin / "data/all.npy", np.random.default_rng(0).random((60, 3)))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import ioai_core
+from ioai_core.grading.store import Store
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.rankings import CompareRecord, GradeRecord
 from ioai_core.types.records import CheckRecord, VerifyRecord
@@ -84,11 +85,17 @@ def test_a_handout_runs_with_both_its_starters(path, solution, monkeypatch):
 
 
 @each("graded-class.zip")
-def test_stored_grades_give_the_same_leaderboard(path):
+def test_stored_grades_open_and_the_class_gets_the_same_leaderboard(path):
     unpack(path)
-    record = ioai_core.grade(unpack(path.parent / "plugins/columns.zip"), "class")
-    assert all(row.stored for row in record.rows)
+    before = {file: file.read_bytes() for file in Path("runs/stored-grades").iterdir()}
+    for file in Path("runs/stored-grades").glob("*.json"):
+        result, predictions = Store(file.parent, []).read(file.stem)
+        assert_holds(result.model_dump(mode="json"), read(file))
+        assert [len(each) for each in predictions] == ([] if result.error else [30])
+    plugin = unpack(path.parent / "plugins/columns.zip")
+    rows = ioai_core.grade(plugin, "class", trust_solutions=True).rows
     then = read(path.parent / "records/leaderboard.json")["rows"]
-    for row, old in zip(record.model_dump(mode="json")["rows"], then, strict=True):
-        assert_holds(row, {k: old[k] for k in old.keys() - {"stored", "feedback", "score", "gap"}})
-        assert row["score"] == pytest.approx(old["score"])
+    for row, old in zip(rows, then, strict=True):
+        assert (row.solution, row.status, row.rank) == (old["solution"], old["status"], old["rank"])
+        assert row.score == pytest.approx(old["score"])
+    assert all(file.read_bytes() == content for file, content in before.items())

@@ -122,7 +122,9 @@ def test_a_file_with_no_id_with_or_without_its_header():
 def test_the_long_format_scores_one_subtask_and_lists_the_others():
     text = "subtaskID,datapointID,answer\n1,1,Many\n2,9,-3.25\n2,7,1.5\n2,8,2.5"
     record = verify(text, submission="ioai.submissions.Long(2, unscored=[1])")
-    assert record.score == 0 and "Unscored: 1" in record.notes[0]
+    assert record.score == 0 and [each.status for each in record.subtasks] == ["unscored", "ok"]
+    record = verify(text.replace("1,1,Many\n", ""), submission="ioai.submissions.Long(2, [1])")
+    assert record.score == 0 and record.faults == ["Subtask 1 is missing."]
 
 
 PIECES = ["id", "y", "7", "8", "9", "1.5", "NA", "True", "1/2/2024", *',,,;\t"\n\n\n\r é\0']

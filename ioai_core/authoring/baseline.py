@@ -4,68 +4,100 @@ import dataclasses
 
 import numpy as np
 
-from ioai_core.authoring.plan import Plan
+from ioai_core.authoring.plan import Metric, Plan, literal
 from ioai_core.authoring.rendering import render
 from ioai_core.errors import UsageError
-from ioai_core.loading.contest import Contest
-from ioai_core.loading.solution import Solution
-from ioai_core.referee.jobs import plan_jobs
+from ioai_core.referee.contest import Contest
 from ioai_core.referee.listener import Listener, Prefixed
-from ioai_core.referee.referee import Referee, overall, score_attempt
-from ioai_core.referee.runner import Runner
+from ioai_core.referee.referee import Referee
+from ioai_core.solutions.files import from_source
+from ioai_core.storage import slug
 from ioai_core.types.dataset import Inputs, take
+from ioai_core.types.scoring import Expected
+from ioai_core.types.split import Split
+from ioai_core.types.subtasks import Subtask
 
 # The choice is made on a part of the data, so that it takes seconds whatever their size.
 TRIAL_FOLDS, TRIAL_ROWS, TRIAL_SECONDS = 2, 10_000, 20
 MAX_BOOSTED_CLASSES = 20
 """Boosting grows a tree for each class in each round."""
 FREE_TEXT_WORDS = 6
+_ONLY_THIS = """
+def ioai_model(subtask, usual=ioai_model):
+    return usual() if subtask == {} else None
+"""
 
 
-def choose_baseline(contest: Contest, plan: Plan, listener: Listener) -> tuple[str, str]:
-    """The source of the best candidate, and a line that says how each did."""
-    referee, rng = Referee(contest, time_limit=TRIAL_SECONDS), np.random.default_rng(0)
+def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dict[str, str], str]:
+    """The files for solutions/, and a line that says how each candidate did."""
+    rng = np.random.default_rng(0)
     folds = [
         dataclasses.replace(fold, train=np.sort(rng.permutation(fold.train)[:TRIAL_ROWS]))
-        for fold in referee.folds[-TRIAL_FOLDS:]
+        for fold in contest.folds(seed=0)[-TRIAL_FOLDS:]
     ]
-    few = {"X_test": take(contest.dataset.X_test, slice(1)), "test_ids": contest.expected.ids[:1]}
-    jobs = plan_jobs(dataclasses.replace(contest.dataset, **few), folds)
-    trials = (job for job in jobs if job.X_held_out is not None)
-    runner = Runner(trials, contest.expected, referee.seed, referee.private)
+    referee = Referee(contest, time_limit=TRIAL_SECONDS, folds=folds)
+    metrics = {str(part.name): part.metric for part in plan.parts if part.metric}
+    alike: dict[object, list[Subtask]] = {}
+    for subtask in contest.predicted:
+        alike.setdefault((subtask.targets, metrics[subtask.name]), []).append(subtask)
+    files, modules, summaries = dict[str, str](), dict[str, str](), []
+    for group in alike.values():
+        judged = max(group, key=lambda subtask: subtask.name in referee.held_out_subtasks)
+        source, summary = _best(referee, judged, metrics[judged.name], listener)
+        module = f"_subtask_{len(files) + 1 if not judged.name.isalnum() else slug(judged.name)}"
+        files[f"{module}.py"] = source
+        modules |= dict.fromkeys((subtask.name for subtask in group), module)
+        summaries.append(f"{judged.name}: " * (len(alike) > 1) + summary)
+    if len(files) == 1:
+        return {"reference.py": source}, summary
+    return files | {"reference.py": render("subtasks/reference.py", modules=modules)}, "; ".join(
+        summaries
+    )
 
-    # One thread is as fast at this size, and keeps its pace when the machine is busy.
-    rules = referee.rules.model_copy(update={"threads": 1})
-    sources, scores, failures = _candidates(contest, plan), {}, {}
-    for name, source in sources.items():
-        solution = Solution.from_source(f"{name}.py", source)
-        attempt = runner.attempt(solution, rules, Prefixed(listener, name, prints=False))
-        truths = referee.truths[-TRIAL_FOLDS:]
-        score = overall(score_attempt(attempt, contest.scorer, truths, attempt.held_out))
-        if score is not None:
-            scores[name] = score
-        elif attempt.failure:
-            failures[name] = attempt.failure
+
+def _best(
+    referee: Referee, subtask: Subtask, metric: Metric, listener: Listener
+) -> tuple[str, str]:
+    contest, name = referee.contest, subtask.name
+    sources = _candidates(contest.dataset.X_train, contest.expected[name], metric)
+    if name not in referee.held_out_subtasks:
+        return sources["linear"], "linear (no fold can stand for it, so nothing was tried)"
+    splits = list(map(_with_one_test_row, referee.fold_splits))
+    only_this = _ONLY_THIS.format(literal(name))
+    scores, failures = {}, {}
+    for kind, source in sources.items():
+        solution = from_source(f"{kind}.py", source + only_this)
+        result = referee.judge_on(solution, splits, Prefixed(listener, kind, prints=False))
+        if (score := result.subtasks[contest.subtasks.index(subtask)].score) is not None:
+            scores[kind] = score
+        elif result.failure:
+            failures[kind] = result.failure
     if not scores:
         raise UsageError(f"No standard model runs on these files. {failures['linear'].detail}")
-    ranked = sorted(scores, key=lambda name: -contest.scorer.merit(scores[name]))
-    results = ", ".join(f"{name} {scores[name]:.4g}" for name in ranked)
-    for name, failure in failures.items():
-        results += f", {name} {'too slow' if failure.rule == 'time' else 'failed'}"
-    return sources[ranked[0]], f"{ranked[0]} ({contest.scorer.name}: {results})"
+    ranked = sorted(scores, key=lambda kind: -subtask.scorer.merit(scores[kind]))
+    results = ", ".join(f"{kind} {scores[kind]:.4g}" for kind in ranked)
+    for kind, failure in failures.items():
+        results += f", {kind} {'too slow' if failure.rule == 'time' else 'failed'}"
+    return sources[ranked[0]], f"{ranked[0]} ({subtask.scorer.name}: {results})"
 
 
-def _candidates(contest: Contest, plan: Plan) -> dict[str, str]:
+def _with_one_test_row(split: Split) -> Split:
+    assert split.arrays
+    arrays = dataclasses.replace(split.arrays, X_test=take(split.arrays.X_test, slice(1)))
+    return dataclasses.replace(split, arrays=arrays)
+
+
+def _candidates(X: Inputs, expected: Expected, metric: Metric) -> dict[str, str]:
     variants: dict[str, dict[str, object]] = {"linear": {"kind": "linear", "clean": False}}
-    if plan.needs != "values":  # Classes that lie well apart need a weak penalty.
+    if metric.needs != "values":  # Classes that lie well apart need a weak penalty.
         variants["linear with C=100"] = {"kind": "linear", "clean": True}
-    if len(contest.expected.classes) <= MAX_BOOSTED_CLASSES:
+    if len(expected.classes) <= MAX_BOOSTED_CLASSES:
         variants["boosted"] = {"kind": "boosted", "clean": False}
     shared = {
-        "metric": plan.metric.kind,
-        "regression": plan.needs == "values",
-        "several_targets": len(plan.targets) > 1,
-        "free_text": _free_text(contest.dataset.X_train),
+        "metric": metric.choice.kind,
+        "regression": metric.needs == "values",
+        "several_targets": expected.n_targets > 1,
+        "free_text": _free_text(X),
     }
     return {name: render("baseline.py", **shared, **options) for name, options in variants.items()}
 

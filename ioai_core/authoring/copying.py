@@ -9,9 +9,9 @@ import pandas as pd
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
-from ioai_core.parts.files import TABLE_SUFFIXES
-from ioai_core.parts.tables.dates import days_or_values, in_iso
-from ioai_core.parts.tables.reader import column_names, read_table
+from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.tables.dates import days_or_values, in_iso
+from ioai_core.tables.reader import column_names, read_table
 from ioai_core.types.dataset import Array
 
 
@@ -28,6 +28,8 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
     if (share := reading.flags.holdout) is not None:
         table = _verbatim(files.train)
         hidden = _rows_to_hide(reading, plan, share)
+        if any("rows" in part.options for part in plan.parts):
+            raise UsageError("--holdout would replace the test file, which says whose each row is.")
         if plan.id_column and plan.id_column not in table:
             table.insert(0, plan.id_column, np.arange(len(table)))
         private.mkdir()
@@ -80,7 +82,7 @@ def _rows_to_hide(reading: Reading, plan: Plan, share: float) -> Array:
             codes, groups = days_or_values(column).factorize(use_na_sentinel=False)
             column = pd.Series(rng.permutation(len(groups))[codes])
         place = column.rank(pct=True, method="max")
-    elif plan.needs == "values":
+    elif plan.metric.needs == "values":
         place = order.rank(pct=True)
     else:  # The first row of each class always stays.
         place = order.groupby(reading.labels).rank() - 1 + rng.random(len(frame)) * 0.999

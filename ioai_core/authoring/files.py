@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.errors import UsageError, some
-from ioai_core.parts.files import tables_among
-from ioai_core.parts.tables.layout import name_key
-from ioai_core.parts.tables.reader import column_names
+from ioai_core.files.finding import tables_among
+from ioai_core.tables.layout import name_key
+from ioai_core.tables.reader import column_names
 
 _SAMPLE = r"sample|submission|output|example"
 _ANSWERS = r"answer|solution|label|truth|key"
@@ -27,6 +27,17 @@ class Flags:
     metric: str | None = None
     folds: str | None = None
     submission: str | None = None
+    subtask: Sequence[str] = ()
+
+    @property
+    def predicted(self) -> dict[str, tuple[str, str | None]]:
+        """Each --subtask's target and metric, by its name."""
+        parts = [text.split(":", 2) for text in self.subtask]
+        if any(len(each) < 2 or not all(each) for each in parts):
+            raise UsageError("--subtask takes NAME:TARGET:METRIC, as in 5:Calories:mae.")
+        if len({name for name, *_ in parts}) < len(parts):
+            raise UsageError("--subtask names one subtask twice.")
+        return {name: (target, next(iter(metric), None)) for name, target, *metric in parts}
 
 
 @dataclass(frozen=True)

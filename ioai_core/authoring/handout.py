@@ -5,13 +5,17 @@ import zipfile
 from pathlib import Path
 
 from ioai_core.authoring.rendering import render
-from ioai_core.authoring.starter import starter_text
+from ioai_core.authoring.starter import forms_of, starter_text
 from ioai_core.errors import IoaiError, PluginError, UsageError
-from ioai_core.loading.contest import PRACTICE_NOTE, Contest
-from ioai_core.loading.imports import imports_of, read_source
-from ioai_core.loading.solution import STARTER
+from ioai_core.referee.admission import STARTER
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.fingerprints import PRACTICE_NOTE
+from ioai_core.referee.referee import Referee
+from ioai_core.referee.workplace import HANDOUT_FOLDER
 from ioai_core.sandbox.client import scratch_folder
+from ioai_core.solutions.imports import imports_of, read_source
 from ioai_core.storage import whole
+from ioai_core.types.split import each_file
 
 _GENERATOR = "ioai_practice_data"
 
@@ -27,11 +31,14 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
         raise UsageError(f"{leaky} also holds the test labels. Take them out of it first.")
     texts = _plugin_sources(contest)
     _check_loads(contest, texts)
-    for starter in (Path(STARTER), Path(STARTER).with_suffix(".ipynb")):
-        texts[starter.name] = starter_text(contest, ".", None, starter)
-    texts["README.md"] = render("handout/README.md")
-    # Only files that the loader opens: the folder may also hold the answers.
-    files = [*contest.files, *[contest.folder / PRACTICE_NOTE] * contest.practice]
+    referee, forms = Referee(contest, folds=[]), forms_of(contest)
+    for stem, program in zip((Path(STARTER).stem, "starter_program"), forms, strict=False):
+        for starter in (Path(f"{stem}.py"), Path(f"{stem}.ipynb")):
+            texts[starter.name] = starter_text(
+                referee, ".", None, starter, program, f"{HANDOUT_FOLDER}/"
+            )
+    texts["README.md"] = render("handout/README.md", forms=forms)
+    files = referee.test.files | {PRACTICE_NOTE: contest.folder / PRACTICE_NOTE}
 
     file.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -40,8 +47,8 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
     ):
         for name, text in texts.items():
             archive.writestr(f"{contest.name}/{name}", text)
-        for path in files:
-            inside = f"{contest.name}/data/{path.relative_to(contest.folder).as_posix()}"
+        for name, path in each_file(files).items():
+            inside = f"{contest.name}/{HANDOUT_FOLDER}/{name}"
             is_binary = path.suffix in (".npy", ".npz", ".pickle")  # Floats hardly compress.
             archive.write(path, inside, zipfile.ZIP_STORED if is_binary else None)
         return archive.namelist()

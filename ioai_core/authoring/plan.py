@@ -1,28 +1,11 @@
 """All that must be decided to write a plugin for a contest of tables."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ioai_core.errors import UsageError, suggestion
 from ioai_core.types.scoring import Needs
 
-# Each metric's name on the command line, its call in `ioai.scorers`, and what it needs.
-METRICS: dict[str, tuple[str, Needs]] = {
-    "rmse": ("rmse()", "values"),
-    "mae": ("mae()", "values"),
-    "rmsle": ("rmsle()", "values"),
-    "r2": ("r2()", "values"),
-    "accuracy": ("accuracy()", "labels"),
-    "balanced-accuracy": ("balanced_accuracy()", "labels"),
-    "f1": ("f1({})", "labels"),
-    "f1-macro": ('f1(average="macro")', "labels"),
-    "f1-weighted": ('f1(average="weighted")', "labels"),
-    "precision": ("precision({})", "labels"),
-    "recall": ("recall({})", "labels"),
-    "log-loss": ("log_loss()", "probabilities"),
-    "roc-auc": ("roc_auc()", "probabilities"),
-    "ari": ("ari()", "clusters"),
-}
 FOLDS = ("kfold", "stratified", "grouped", "time", "holdout")
 FORMATS = ("columns", "probabilities", "no-id", "long")
 _ALSO_CALLED = {
@@ -57,11 +40,40 @@ class Choice:
         return self.kind if self.detail is None else f"{self.kind}:{self.detail}"
 
 
+@dataclass(frozen=True)
+class Metric:
+    choice: Choice
+    needs: Needs
+    source: str
+    """Python that makes its Scorer."""
+
+    def of_each(self, targets: int) -> "Metric":
+        mean = f"ioai.scorers.weighted({self.source}, {[1] * targets})"
+        return self if targets == 1 else replace(self, source=mean)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A subtask: a question if it has no metric."""
+
+    name: int | str
+    metric: Metric | None
+    options: dict[str, object] = field(default_factory=dict)
+    """Other arguments of `ioai.Subtask` or `ioai.Question`."""
+
+    @property
+    def source(self) -> str:
+        options = "".join(f", {name}={literal(value)}" for name, value in self.options.items())
+        if self.metric:
+            return f"ioai.Subtask({literal(self.name)}, {self.metric.source}{options}, points=None)"
+        return f"ioai.Question({literal(self.name)}{options}, tolerance=0.01, points=None)"
+
+
 @dataclass
 class Plan:
     targets: list[str]
     id_column: str | None
-    metric: Choice
+    parts: list[Part]
     folds: Choice
     submission: str
     """The call in `ioai.submissions`, as source."""
@@ -69,20 +81,23 @@ class Plan:
     """Other arguments of `ioai.load_tables`."""
 
     @property
-    def needs(self) -> Needs:
-        return METRICS[self.metric.kind][1]
+    def metric(self) -> Metric:
+        """That of the first predicted subtask."""
+        return next(part.metric for part in self.parts if part.metric)
+
+    @property
+    def has_subtasks(self) -> bool:
+        return len(self.parts) > 1 or self.submission.startswith("Long")
+
+    @property
+    def questions(self) -> list[Part]:
+        return [part for part in self.parts if not part.metric]
 
     @property
     def load_arguments(self) -> dict[str, object]:
         target = self.targets[0] if len(self.targets) == 1 else self.targets
         given = {"target": target, "id_column": self.id_column} | self.loading
         return {name: value for name, value in given.items() if value}
-
-    @property
-    def scorer_source(self) -> str:
-        scorer = "ioai.scorers." + METRICS[self.metric.kind][0].format(literal(self.metric.detail))
-        weights = [1] * len(self.targets)
-        return scorer if len(weights) == 1 else f"ioai.scorers.weighted({scorer}, {weights})"
 
     @property
     def folds_source(self) -> str:
@@ -103,6 +118,8 @@ def literal(value: object) -> str:
     """Python source for a value. Text from a contest's files reaches a plugin only through here."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{literal(key)}: {literal(v)}' for key, v in value.items())}}}"
     source = repr(value)
     is_simple = isinstance(value, str) and '"' not in value and "'" not in value
     return f'"{source[1:-1]}"' if is_simple else source

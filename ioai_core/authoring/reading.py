@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+import pandas as pd
+
 from ioai_core.authoring.files import (
     Flags,
     find_files,
@@ -12,11 +14,12 @@ from ioai_core.authoring.files import (
 )
 from ioai_core.authoring.sample import Sample
 from ioai_core.errors import UsageError, some, suggestion
-from ioai_core.parts.predictions import label_key
-from ioai_core.parts.tables.contest import MANY_VALUES, holds_labels, load_tables
-from ioai_core.parts.tables.dates import holds_dates
-from ioai_core.parts.tables.layout import name_key, respell
-from ioai_core.parts.tables.reader import Table, column_names, is_numeric, read_table
+from ioai_core.predictions import label_key
+from ioai_core.tables.dates import holds_dates
+from ioai_core.tables.fold_files import holds_labels
+from ioai_core.tables.layout import name_key, respell
+from ioai_core.tables.loader import MANY_VALUES, load_tables
+from ioai_core.tables.reader import Table, column_names, is_numeric, read_table
 from ioai_core.types.dataset import Dataset
 
 _ID_NAME = re.compile(r"(?i:^(id|index|row|key)$|^id[\W_]|[\W_]id$)|[a-z](ID|Id)$")
@@ -35,16 +38,15 @@ class Reading:
         present = self.test.frame.dropna(axis=1, how="all") if self.test else self.train.frame
         absent = [name for name in names if name not in present]
         self.targets = self._targets(absent)
-        self.labels = read_table(self.files.train, labels=self.targets).frame[self.targets[0]]
+        self.all_labels = read_table(self.files.train, labels=self.targets).frame[self.targets]
+        self.labels = self.all_labels[self.targets[0]]
         self.id_column = self._id_column()
         # An input that is empty in the test file is of no more use than one that is absent.
         self.drop = [name for name in absent if name not in self.targets]
         ids = self.train.frame.get(self.id_column)
         self.keep_id = ids is not None and holds_dates(ids)
 
-    @property
-    def has_classes(self) -> bool:
-        labels = self.labels
+    def has_classes(self, labels: pd.Series) -> bool:
         if not is_numeric(labels) or self.sample.class_columns(labels):
             return True
         few = labels.nunique() <= min(MANY_VALUES, len(labels) // 2)
@@ -90,12 +92,13 @@ class Reading:
 
     def _targets(self, absent: list[str]) -> list[str]:
         given, frame = self.flags.target, self.train.frame
-        if given:
-            names = [given] if isinstance(given, str) else given
+        names = [given] if isinstance(given, str) else list(given)
+        if names := [*names, *(target for target, _ in self.flags.predicted.values())]:
             names = [
                 part for name in names for part in ([name] if name in frame else name.split(","))
             ]
-            return [self.column(name, "--target", self.train) for name in dict.fromkeys(names)]
+            flag = "--target" if given else "--subtask"
+            return list(dict.fromkeys(self.column(name, flag, self.train) for name in names))
         in_sample = [name for name in respell(self.sample.names, frame.columns) if name in frame]
         if found := [name for name in in_sample if name in absent]:
             return found
@@ -106,8 +109,11 @@ class Reading:
         if not absent and len(in_sample) == len(self.sample.names) > 1:
             return in_sample[1:]
         choices = some(absent or frame.columns, 12)
+        flag = (
+            "--subtask NAME:TARGET:METRIC for each prediction" if self.sample.long else "--target"
+        )
         raise UsageError(
-            f"The files do not say which column is the target. Give --target: {choices}."
+            f"The files do not say which column is the target. Give {flag}: {choices}."
         )
 
     def _id_column(self) -> str | None:
@@ -118,7 +124,7 @@ class Reading:
         frame = table.frame.drop(columns=self.targets, errors="ignore")
         unique = [name for name in frame if frame[name].is_unique and not frame[name].hasnans]
         if self.sample.frame is not None and len(self.sample.names) > 1:
-            name = self.sample.names[1 if self.sample.is_long else 0]
+            name = self.sample.id_name
             if (spelt := respell([name], frame.columns)[0]) in frame:
                 return spelt
             listed = set(map(label_key, self.sample.frame[name].unique()))
@@ -145,4 +151,4 @@ def dataset_in(folder: Path, flags: Flags) -> tuple[Dataset, bool]:
         drop=reading.drop,
         keep_id=reading.keep_id,
     )
-    return dataset, reading.has_classes
+    return dataset, reading.has_classes(reading.labels)

@@ -1,21 +1,15 @@
 """Writes a new plugin's folder, whole or not at all."""
 
-import re
+import shutil
 from pathlib import Path
 
 from ioai_core.authoring.files import Flags
-from ioai_core.authoring.plan import Choice, Plan, call_source
-from ioai_core.authoring.rendering import render
-from ioai_core.errors import UsageError, suggestion
+from ioai_core.authoring.rendering import names_for, write_rendered
+from ioai_core.errors import UsageError
+from ioai_core.plugins.manager import Manager
 from ioai_core.referee.listener import Listener
+from ioai_core.sandbox.client import scratch_folder
 from ioai_core.storage import whole
-
-_TABLE_TEMPLATES = {
-    "regression": ("price", "rmse", "kfold"),
-    "classification": ("species", "f1-macro", "stratified"),
-    "clustering": ("cluster", "ari", "stratified"),
-}
-TEMPLATES = (*_TABLE_TEMPLATES, "features")
 
 
 def new_plugin(
@@ -30,61 +24,51 @@ def new_plugin(
         raise UsageError("Those flags describe a contest's files, so they need --from DATA_DIR.")
     if flags.holdout is not None and (flags.answers or not 0 < flags.holdout < 1):
         raise UsageError("--holdout is a share between 0 and 1, and cannot go with --answers.")
-    if template and template not in TEMPLATES:
-        raise UsageError(f"There is no template {template}. {suggestion(template, TEMPLATES)}")
+    template = template or "regression"
+    write_template = Manager().find("templates", template)
 
     folder = folder.resolve()
-    name = re.sub(r"[^a-z0-9_]+", "-", folder.name.lower()).strip("-_") or "problem"
-    values = {"name": name, "package": f"ioai_{name.replace('-', '_')}", "practice": not source}
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with whole(folder) as draft:
-        (draft / "solutions").mkdir(parents=True)
-        (draft / "tests").mkdir()
-        for file in ("README.md", "pyproject.toml", "tests/test_contract.py"):
-            _write(draft / file, render(f"shared/{Path(file).name}", **values))
-        _write(draft / ".gitignore", render("shared/gitignore"))
+    with scratch_folder() as scratch:
+        (draft := scratch / folder.name).mkdir()
         if source:
-            decisions = _from_files(draft, source, flags, values, listener)
+            decisions = _from_files(draft, source, flags, listener)
         else:
-            decisions = _from_template(draft, template or TEMPLATES[0], values)
+            write_template(draft)
+            decisions = {"Template": template}
+            if (draft / "practice.py").exists():
+                decisions["Data"] = "made up by practice.py, until there is a data/ folder"
+        shared = {"README.md", "pyproject.toml", "tests/test_contract.py", ".gitignore"}
+        for file in (name for name in shared if not (draft / name).exists()):
+            values = names_for(draft) | {"practice": "Data" in decisions and not source}
+            write_rendered(draft / file, f"shared/{Path(file).name.lstrip('.')}", **values)
+        with whole(folder) as moved:
+            shutil.move(draft, moved)
     return decisions
 
 
-def _from_template(draft: Path, template: str, values: dict[str, object]) -> dict[str, str]:
-    if template in _TABLE_TEMPLATES:
-        target, metric, folds = _TABLE_TEMPLATES[template]
-        plan = Plan(
-            [target], "id", Choice(metric), Choice(folds), call_source("Columns", "id", target)
-        )
-        _write(draft / "plugin.py", render("tables/plugin.py", plan=plan, **values))
-    else:
-        _write(draft / "plugin.py", render(f"{template}/plugin.py", **values))
-    _write(draft / "practice.py", render(f"{template}/practice.py"))
-    _write(draft / "solutions/reference.py", render(f"{template}/reference.py"))
-    return {"Template": template, "Data": "made up by practice.py, until there is a data/ folder"}
-
-
-def _from_files(
-    draft: Path, source: Path, flags: Flags, values: dict[str, object], listener: Listener
-) -> dict[str, str]:
-    from ioai_core.authoring.baseline import choose_baseline
+def _from_files(draft: Path, source: Path, flags: Flags, listener: Listener) -> dict[str, str]:
+    from ioai_core.authoring.baseline import worked_answer
     from ioai_core.authoring.copying import copy_data
     from ioai_core.authoring.inference import infer_plan
     from ioai_core.authoring.reading import Reading
-    from ioai_core.loading.contest import Contest
+    from ioai_core.referee.contest import Contest
+    from ioai_core.referee.referee import Referee
 
     listener.stage("reading the files")
     reading = Reading(source, flags)
     plan, decisions = infer_plan(reading)
     decisions |= copy_data(reading, plan, draft)
-    _write(draft / "plugin.py", render("tables/plugin.py", plan=plan, **values))
+    write_rendered(
+        draft / "plugin.py", "tables/plugin.py", plan=plan, practice=False, **names_for(draft)
+    )
+    if plan.questions:
+        write_rendered(draft / "private/questions.py", "subtasks/questions.py", plan=plan)
     contest = Contest(draft)
-    if answers := contest.private_answers():
-        contest.answers(answers)  # Better to find a fault now than on the day of grading.
-    solution, summary = choose_baseline(contest, plan, listener)
-    _write(draft / "solutions/reference.py", solution)
+    # Better to find a fault in the answers now than on the day of grading.
+    Referee(contest, folds=[]).answers.hidden  # noqa: B018
+    files, summary = worked_answer(contest, plan, listener)
+    (draft / "solutions").mkdir()
+    for name, text in files.items():
+        (draft / "solutions" / name).write_text(text, encoding="utf-8")
     return decisions | {"Worked answer": summary}
-
-
-def _write(path: Path, text: str) -> None:
-    path.write_text(text, encoding="utf-8")

@@ -1,53 +1,93 @@
 """Writes a student's first solution: the problem, the rules, the data's shape, a weak baseline."""
 
 import math
+import shutil
 from pathlib import Path
 
+from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
 from ioai_core.errors import UsageError, some
-from ioai_core.loading.contest import Contest
-from ioai_core.loading.solution import SUFFIXES
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.referee import Referee
 from ioai_core.shell import command_line
+from ioai_core.solutions.files import SUFFIXES
+from ioai_core.types.dataset import is_table
 from ioai_core.types.problem import BoundedModel
+from ioai_core.types.subtasks import Question
 
 FIRST_COLUMNS, LISTED_COLUMNS = 5, 25
 
 
-def write_starter(problem: str, data: str | None, file: Path) -> str:
-    """Returns the command that runs it."""
+def forms_of(contest: Contest) -> list[bool]:
+    """Whether each starter that suits the problem is a program, the more usual first."""
+    needs = {subtask.scorer.needs for subtask in contest.predicted}
+    suits_hooks = contest.dataset.y_train is not None and "any" not in needs
+    return [False, True][not suits_hooks : 1 if contest.problem.rules.against_programs else 2] or [
+        False
+    ]
+
+
+def write_starter(
+    problem: str, data: str | None, file: Path, program: bool
+) -> tuple[list[Path], str]:
+    """Returns the files that were written, and the command that runs the first."""
     if file.suffix.lower() not in SUFFIXES:
         raise UsageError(f"A starter is a .py or .ipynb file, and {file} is neither.")
     if file.exists():
         raise UsageError(f"{file} exists already, and nothing is overwritten.")
-    text = starter_text(Contest(problem, data), problem, data, file)
+    referee = Referee(contest := Contest(problem, data), folds=[])
+    if program and (rule := contest.problem.rules.against_programs):
+        raise UsageError(f"{contest.name} takes only hooks, since it has the rule: {rule}.")
+    program = program or forms_of(contest)[0]
+    text = starter_text(referee, problem, data, file, program)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8") as stream:
         stream.write(text)
-    return _command(problem, data, file)
+    written, sample = [file], referee.splitter.sample_name
+    if program and not file.with_name(sample).exists():
+        written.append(shutil.copyfile(referee.test.files[sample], file.with_name(sample)))
+    return written, _command(problem, data, file)
 
 
-def starter_text(contest: Contest, problem: str, data: str | None, file: Path) -> str:
-    about = render("starter/about.txt", contest=contest, inputs=_inputs_in_words(contest))
-    hooks = render("starter/hooks.py", **_baseline(contest))
+def starter_text(
+    referee: Referee, problem: str, data: str | None, file: Path, program: bool, folder: str = ""
+) -> str:
+    """A program finds the contest's files in `folder`."""
+    contest = referee.contest
+    inputs = (
+        [f"The files are {some(referee.test.files, 12)}."] if program else _inputs_in_words(contest)
+    )
+    about = render("starter/about.txt", contest=contest, inputs=inputs)
+    code = (
+        program_text(referee, folder)
+        if program
+        else render("starter/hooks.py", **_baseline(contest))
+    )
+    command = _command(problem, data, file)
     if file.suffix.lower() == ".py":
-        return render(
-            "starter/script.py", about=about, hooks=hooks, command=_command(problem, data, file)
-        )
+        return render("starter/script.py", about=about, code=code, command=command)
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
     arguments = repr(problem) + (f", data={data!r}" if data else "")
-    given = [name for name in ("features", "model") if f"\ndef ioai_{name}" in f"\n{hooks}"]
-    objects = ", ".join(f"{name}=ioai_{name}()" for name in given)
-    fence = "`" * max(3, about.count("`") + 1)  # The statement stays text, whatever it holds.
-    cells = [
-        new_code_cell(render("starter/colab.py").strip()),
-        new_markdown_cell(f"{fence}text\n{about}{fence}"),
-        new_code_cell(f"data = ioai_core.load({arguments})\ndata.X_train[:2]"),
-        new_markdown_cell(render("starter/notebook.md").strip()),
-        new_code_cell(f"# solution\n{hooks.strip()}"),
-        new_code_cell(f"ioai_core.run({arguments}, {objects})"),
+    given = [
+        name for name in ("features", "model", "questions") if f"\ndef ioai_{name}" in f"\n{code}"
     ]
+    objects = ", ".join(f"{name}=ioai_{name}" for name in given)
+    fence = "`" * max(
+        3, (about + command).count("`") + 1
+    )  # The statement stays text, whatever it holds.
+    statement = new_markdown_cell(f"{fence}text\n{about}\n{command}\n{fence}")
+    cells = [statement, *map(new_code_cell, code.strip().split("\n\n# %%\n"))]
+    if not program:
+        cells = [
+            new_code_cell(render("starter/colab.py").strip()),
+            statement,
+            new_code_cell(f"data = ioai_core.load({arguments})\ndata.X_train[:2]"),
+            new_markdown_cell(render("starter/notebook.md").strip()),
+            new_code_cell(f"# solution\n{code.strip()}"),
+            new_code_cell(f"ioai_core.run({arguments}, {objects})"),
+        ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return f"{nbformat.writes(new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n"
 
@@ -58,8 +98,11 @@ def _command(problem: str, data: str | None, file: Path) -> str:
 
 
 def _inputs_in_words(contest: Contest) -> list[str]:
-    X, y, expected = contest.dataset.X_train, contest.dataset.y_train, contest.expected
-    if hasattr(X, "columns"):
+    X, expected = contest.dataset.X_train, contest.expected[contest.main.name]
+    if X is None:
+        return ["There are no training rows: X holds the test rows alone."]
+    y = contest.dataset_of(contest.main).y_train
+    if is_table(X):
         lines = [f"X is a pandas DataFrame with {len(X):,} training rows and these columns:"]
         for name, column in list(X.items())[:LISTED_COLUMNS]:
             kind = "text" if column.dtype.kind == "O" else "numbers"
@@ -79,14 +122,16 @@ def _baseline(contest: Contest) -> dict[str, object]:
         for name, (low, high) in rules.model.bounds.items():
             value = next(filter(math.isfinite, (high, low, 1.0)))
             settings[name] = int(value) if float(value).is_integer() else value
-    is_table = hasattr(X, "columns")
+    X = contest.dataset.X_test if X is None else X
     return {
         "rules": rules,
-        "is_table": is_table,
-        "has_numbers": is_table and bool(X.select_dtypes("number").shape[1]),
+        "is_table": is_table(X),
+        "has_numbers": is_table(X) and bool(X.select_dtypes("number").shape[1]),
+        "questions": [each for each in contest.subtasks if isinstance(each, Question)],
+        "all_needs": {each.name: each.scorer.needs for each in contest.predicted},
         "columns": min(FIRST_COLUMNS, rules.max_features or FIRST_COLUMNS),
         "bounded": isinstance(rules.model, BoundedModel),
         "settings": settings,
-        "needs": contest.scorer.needs,
+        "needs": contest.main.scorer.needs,
         "may_use_sklearn": rules.libraries is None or "sklearn" in rules.libraries,
     }

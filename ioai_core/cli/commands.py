@@ -26,6 +26,7 @@ answers_option = click.option("--answers", metavar="FILE", help="The hidden test
 out_option = click.option("--out", metavar="DIR", default="runs", help="Where results go [runs].")
 seed_option = click.option("--seed", metavar="N", default=0, help="For folds and solutions [0].")
 time_option = click.option("--time-limit", metavar="S", type=float, help="Replaces the budget.")
+threads_option = click.option("--threads", metavar="N", type=int, help="For libraries' pools [1].")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the record as JSON.")
 
 
@@ -62,8 +63,8 @@ def commands() -> None:
     """Run, check and grade solutions to AI-olympiad problems.
 
     \b
-    ioai-run PROBLEM [--data DIR] [--solution NAME|FILE] [--out DIR] [--seed N]
-                     [--time-limit S] [--watch] [--json]
+    ioai-run PROBLEM [--data DIR] [--solution NAME|FILE|DIR] [--quick | --no-folds]
+                     [--out DIR] [--seed N] [--time-limit S] [--threads N] [--watch] [--json]
 
     PROBLEM is an installed name (see `ioai-run list`) or a plugin's folder.
     """
@@ -71,8 +72,10 @@ def commands() -> None:
 
 @commands.command()
 @options(problem_argument, data_option)
-@click.option("--solution", metavar="NAME|FILE", help="A named solution, .py or .ipynb.")
-@options(out_option, seed_option, time_option)
+@click.option("--solution", metavar="NAME|FILE|DIR", help="A name, script, notebook or folder.")
+@click.option("--quick", is_flag=True, help="Run the first fold alone.")
+@click.option("--no-folds", is_flag=True, help="Run the test set alone.")
+@options(out_option, seed_option, time_option, threads_option)
 @click.option("--watch", is_flag=True, help="Run again on each save.")
 @json_option
 def run(watch: bool, as_json: bool, **flags: Any) -> int:
@@ -96,31 +99,33 @@ def run(watch: bool, as_json: bool, **flags: Any) -> int:
 @click.argument("problem", required=False)
 def list_problems(problem: str | None) -> int:
     """Show the problems, or one's statement, rules and solutions."""
-    from ioai_core.loading.discovery import installed, summary_of
+    from ioai_core.plugins.discovery import installed, summary_of
 
     if problem is None:
         width = max((len(location.name) for location in installed()), default=0)
         for location in installed():
             click.echo(f"{location.name:{width}}  {summary_of(location.file)}")
         return FINE
-    from ioai_core.loading.plugin import Plugin
+    from ioai_core.plugins.plugin import Plugin
     from ioai_core.reports import text
 
     plugin = Plugin(problem)
+    subtasks = plugin.subtasks if plugin.defines("ioai_subtasks") else []
     solutions = {name: summary_of(file) for name, file in plugin.solutions().items()}
-    click.echo(text.problem_text(plugin.name, plugin.problem, solutions))
+    click.echo(text.problem_text(plugin.name, plugin.problem, subtasks, solutions))
     return FINE
 
 
 @commands.command()
 @options(problem_argument, click.argument("file", type=Path), data_option)
-def starter(problem: str, file: Path, data: str | None) -> int:
+@click.option("--program", is_flag=True, help="One that reads the files, in place of hooks.")
+def starter(problem: str, file: Path, data: str | None, program: bool) -> int:
     """Write a commented .py or .ipynb solution that already runs."""
     from ioai_core.authoring.starter import write_starter
 
     with _progress():
-        command = write_starter(problem, data, file)
-    click.echo(f"Wrote {file}. Run it with:\n  {command}")
+        files, command = write_starter(problem, data, file, program)
+    click.echo(f"Wrote {' and '.join(map(str, files))}. Run it with:\n  {command}")
     return FINE
 
 
@@ -139,7 +144,7 @@ def explore(as_json: bool, **flags: Any) -> int:
 
 @commands.command()
 @options(problem_argument, click.argument("solutions", nargs=-1))
-@options(data_option, out_option, seed_option, time_option, json_option)
+@options(data_option, out_option, seed_option, time_option, threads_option, json_option)
 def compare(as_json: bool, **flags: Any) -> int:
     """Rank the named solutions, or those given, on the same folds."""
     from ioai_core.reports import text
@@ -165,12 +170,15 @@ def verify(as_json: bool, **flags: Any) -> int:
 @commands.command()
 @click.argument("folder", metavar="DIR", type=Path)
 @click.option(
-    "--template", metavar="NAME", help="regression, classification, clustering, features."
+    "--template", metavar="NAME", help="regression, classification, clustering, features..."
 )
 @click.option("--from", "source", metavar="DATA_DIR", type=Path, help="A contest's files.")
 @options(file_options, answers_option)
 @click.option("--holdout", metavar="SHARE", type=float, help="Cut a hidden test set from training.")
 @click.option("--metric", metavar="NAME[:CLASS]", help="Such as mae, log-loss or precision:Dead.")
+@click.option(
+    "--subtask", metavar="NAME:TARGET:METRIC", multiple=True, help="A predicted one. Repeat it."
+)
 @click.option("--folds", metavar="KIND[:COL]", help="kfold, stratified, grouped, time or holdout.")
 @click.option(
     "--submission", metavar="FORMAT[:SUBTASK]", help="columns, probabilities, no-id, long."
@@ -195,7 +203,7 @@ def new(folder: Path, template: str | None, source: Path | None, **flags: Any) -
 @options(click.argument("problems", nargs=-1), data_option, json_option)
 def check(problems: tuple[str, ...], data: str | None, as_json: bool) -> int:
     """Run the contract checks on plugins, or on all installed ones."""
-    from ioai_core.loading.discovery import installed
+    from ioai_core.plugins.discovery import installed
     from ioai_core.reports import text
 
     problems = problems or tuple(location.name for location in installed())
@@ -225,7 +233,7 @@ def handout(problem: str, file: Path, data: str | None) -> int:
 
 @commands.command()
 @options(problem_argument, click.argument("entrants", metavar="DIR"))
-@options(data_option, answers_option, out_option, seed_option, time_option)
+@options(data_option, answers_option, out_option, seed_option, time_option, threads_option)
 @click.option("--jobs", metavar="N", type=int, help="Entrants at once [one a core].")
 @click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run them on.")
 @click.option("--trust-solutions", is_flag=True, help="Run code that cannot be confined.")

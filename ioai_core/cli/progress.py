@@ -5,8 +5,12 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ioai_core.referee.listener import Listener
+
+if TYPE_CHECKING:
+    from ioai_core.types.attempt import Attempt
 
 PATIENCE_SECONDS = 1.0
 
@@ -24,6 +28,13 @@ class Progress(Listener):
             self._show("")
             super().printed(text)
             self._mid_line = not text.endswith("\n") if text else self._mid_line
+
+    def fold_scored(self, attempt: "Attempt", metric: str, score: float) -> None:
+        """For a solution that keeps its author waiting."""
+        seconds = float(attempt.measured["time"])
+        if "program" in attempt.stages or seconds > PATIENCE_SECONDS / 2:
+            line = "".join(filter(str.isprintable, f"{attempt.split}: {metric} {score:.5g}"))
+            self.printed("\n" * self._mid_line + f"{line} ({seconds:.1f} s)\n")
 
     @contextlib.contextmanager
     def shown(self) -> Iterator[None]:

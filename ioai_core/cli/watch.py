@@ -9,8 +9,9 @@ import click
 
 from ioai_core.cli.progress import Progress
 from ioai_core.errors import DataError, UsageError
-from ioai_core.loading.contest import Contest
-from ioai_core.referee.referee import Referee
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.referee import Referee, extent_of
+from ioai_core.referee.run import run_solution
 from ioai_core.reports import text
 from ioai_core.types.records import RunRecord
 
@@ -25,34 +26,38 @@ def watch_solution(
     out: str,
     seed: int,
     time_limit: float | None,
+    threads: int | None,
+    quick: bool,
+    no_folds: bool,
     as_json: bool,
 ) -> None:
+    folder, extent = Path(out).expanduser(), extent_of(quick, no_folds)
+
     def new_referee() -> Referee:
-        return Referee(Contest(problem, data), seed, time_limit, [Path(out)])
+        return Referee(Contest(problem, data), seed, time_limit, threads, private=[folder])
 
     progress, scores = Progress(), _Scores(as_json)
     with progress.shown():
         referee = new_referee()
-        chosen = referee.solution(solution)
-    assert chosen.path
-    main, data_state = Path(chosen.path), _state(referee.contest.files)
+        watched = referee.solution(solution).watched
+    main, data_state = Path(watched[0]), _state(referee.contest.opened)
 
     def state() -> object:
-        helpers = [main.parent / name for name in chosen.code.helpers]
         # A new neighbour may be the helper that was missing.
-        return _state([main, *helpers, *data_state]), sorted(main.parent.glob("*.py"))
+        return _state([*map(Path, watched), *data_state]), sorted(main.parent.glob("*.py"))
 
     with contextlib.suppress(KeyboardInterrupt):
         while True:
-            seen, helpers = state(), chosen.code.helpers.keys()
+            seen = state()
             try:
                 with progress.shown():
                     if _state(data_state) != data_state:
                         referee, data_state = new_referee(), _state(data_state)
                     chosen = referee.solution(solution)
-                    if chosen.code.helpers.keys() != helpers:
-                        continue  # Take the state again, with the new helpers in it.
-                    record = referee.run(chosen, Path(out), progress)
+                    if chosen.watched != watched:
+                        watched = chosen.watched
+                        continue  # Take the state again, with the new files in it.
+                    record = run_solution(referee, chosen, folder, progress, extent)
                 scores.show(record)
             except (DataError, UsageError) as error:
                 click.echo(f"Error: {error}", err=True)

@@ -6,30 +6,34 @@ from collections.abc import Iterator
 import psutil
 
 from ioai_core.errors import PluginError
-from ioai_core.loading.solution import Solution
 from ioai_core.sandbox.system import usable_cores
+from ioai_core.solutions.files import from_source
+from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import BoundedModel, Rules
 
 _A_MODEL = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
-_BUSY = """\
-import hashlib, threading, time
+_SOME_FEATURES = "def ioai_features():\n    return lambda X: [[0]] * len(X)\n"
+HELD_BACK = "held to its cores"
+_BUSY = f"""\
+import hashlib, os, threading, time
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, range(os.cpu_count()))
+    assert len(os.sched_getaffinity(0)) > {{limit}}, "{HELD_BACK}"
 def busy(end=time.monotonic() + 0.6):
     while time.monotonic() < end:
         hashlib.sha256(bytes(2**20)).digest()
-threads = [threading.Thread(target=busy) for _ in range({count})]
+threads = [threading.Thread(target=busy) for _ in range({{limit}} + 2)]
 [thread.start() for thread in threads], [thread.join() for thread in threads]
-def ioai_features():
-    return lambda X: [[0]] * len(X)
 """
 
 
-def rule_breakers(rules: Rules) -> Iterator[tuple[str, Rules, Solution]]:
+def rule_breakers(rules: Rules, as_hooks: bool) -> Iterator[tuple[str, Rules, Solution]]:
     """The rule, the rules to run under, and the solution. Time and memory are scaled down."""
     for rule, source, changes in _sources(rules):
-        if not rules.model:
-            source += _A_MODEL
+        if as_hooks:  # The source's own hooks come later, and so replace these.
+            source = _SOME_FEATURES + _A_MODEL * (not rules.model) + source
         changes = {"libraries": None} | changes
-        yield rule, rules.model_copy(update=changes), Solution.from_source("breaker.py", source)
+        yield rule, rules.model_copy(update=changes), from_source("breaker.py", source)
 
 
 def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
@@ -56,7 +60,7 @@ def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
         hog = f"import time\nhog = b'x' * {limit + 50} * 2**20\ntime.sleep(5)\n"
         yield "memory", hog, {"memory_mb": limit}
     if rules.threads and rules.threads < len(usable_cores()):
-        yield "threads", _BUSY.format(count=rules.threads + 2), {}
+        yield "threads", _BUSY.format(limit=rules.threads), {}
     if rules.libraries is not None:
         yield "libraries", "import no_such_library\n", {"libraries": rules.libraries}
 

@@ -1,69 +1,42 @@
 """The named checks. Each takes the plugin under test, and raises Broken with what is wrong."""
 
-import functools
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ioai_core.analysis.leaks import giveaway_inputs
-from ioai_core.analysis.view import View, evenly, label
-from ioai_core.contract.breakers import rule_breakers
-from ioai_core.errors import InvalidSubmission, PluginError, some
-from ioai_core.loading.contest import Contest, digest_of, source_of
-from ioai_core.loading.plugin import WORKED_ANSWER
-from ioai_core.parts.predictions import by_class
-from ioai_core.referee.attempt import Attempt
-from ioai_core.referee.jobs import check_apart
+from ioai_core.contract.breakers import HELD_BACK, rule_breakers
+from ioai_core.contract.subject import Broken, Check, Subject, after
+from ioai_core.errors import InvalidSubmission, some
+from ioai_core.exploring.leaks import giveaway_inputs
+from ioai_core.exploring.view import View, evenly, label
+from ioai_core.plugins.plugin import WORKED_ANSWER
+from ioai_core.predictions import by_class, certain
+from ioai_core.referee.fingerprints import digest_of, source_of
 from ioai_core.referee.listener import Silent
-from ioai_core.referee.referee import Referee, score
+from ioai_core.referee.marking import score
+from ioai_core.referee.referee import Referee
+from ioai_core.referee.splits import check_apart
 from ioai_core.sandbox.client import scratch_folder
-from ioai_core.types.dataset import Array, Inputs, take
-from ioai_core.types.scoring import Predictions
+from ioai_core.submissions.whole import read_file, write_file
+from ioai_core.types.dataset import Array, Inputs, is_table, take
+from ioai_core.types.scoring import Expected, Predictions
+from ioai_core.types.subtasks import Subtask
 
 
-class Broken(PluginError):
-    pass
-
-
-class Subject:
-    """A plugin under test, with the work that several checks share."""
-
-    def __init__(self, problem: str | Path, data: str | Path | None) -> None:
-        self._arguments = problem, data
-
-    @functools.cached_property
-    def contest(self) -> Contest:
-        return Contest(*self._arguments)
-
-    @functools.cached_property
-    def referee(self) -> Referee:
-        return Referee(self.contest)
-
-    def run_worked_answer(self) -> tuple[Attempt, list[float]]:
-        return self.referee.judge(self.referee.solution(WORKED_ANSWER), Silent())
-
-    @functools.cached_property
-    def worked(self) -> tuple[Attempt, list[float]]:
-        return self.run_worked_answer()
-
-    def certain(self, labels: Array) -> Predictions:
-        """The predictions of someone who is sure of these labels."""
-        expected = self.contest.expected
-        if expected.one_column_a_class:
-            return by_class((labels[:, None] == expected.classes).astype(float), expected.classes)
-        return labels.astype(float) if expected.needs in ("values", "probabilities") else labels
-
-
+@after()
 def hooks_are_complete(subject: Subject) -> None:
-    """The hooks are complete and well typed, and the data load."""
+    """The hooks are complete and well typed, and the data, public files and answers load."""
     contest = subject.contest
-    subject.referee  # noqa: B018 (this calls ioai_validation)
     if not contest.problem.statement.strip():
         raise Broken("The statement is empty.")
     if Path(contest.submission.file_name).name != contest.submission.file_name:
         raise Broken("The submission's file_name must be a name, with no folder.")
+    contest.folds(seed=0)
+    referee = Referee(contest, folds=[])
+    referee.splitter.public  # noqa: B018 (this looks for the files)
+    for subtask in contest.subtasks:
+        referee.answers.of(subtask, referee.test)
 
 
 def folds_are_apart(subject: Subject) -> None:
@@ -84,123 +57,172 @@ def folds_are_apart(subject: Subject) -> None:
 def no_input_gives_away_the_label(subject: Subject) -> None:
     """No input is the label in disguise."""
     contest = subject.contest
-    if leaks := giveaway_inputs(View.of(contest.dataset, contest.scorer.needs != "values")):
-        raise Broken(f"{some(map(label, leaks))} gives the label away. Drop it in ioai_load_data.")
+    for subtask in contest.predicted if contest.dataset.y_train is not None else ():
+        view = View.of(contest.dataset_of(subtask), subtask.scorer.needs != "values")
+        if subtask.scorer.needs != "any" and (leaks := giveaway_inputs(view)):
+            raise Broken(
+                f"{some(map(label, leaks))} gives the label away. Drop it in ioai_load_data."
+            )
 
 
+@after("folds_are_apart")
 def scorer_prefers_the_truth(subject: Subject) -> None:
-    """The scorer prefers the truth to a shuffle."""
-    scorer, truth = subject.contest.scorer, np.concatenate(subject.referee.truths)
-    shuffle = np.random.default_rng(0).permutation(truth)
-    perfect, shuffled = (score(scorer, truth, subject.certain(y)) for y in (truth, shuffle))
-    if scorer.merit(perfect) <= scorer.merit(shuffled):
-        scores = f"The truth scores {perfect:.4g} and a shuffle {shuffled:.4g}"
-        raise Broken(f"{scores}. Is greater_is_better={scorer.greater_is_better} right?")
+    """Each scorer prefers the truth to a shuffle."""
+    for subtask in subject.contest.predicted:
+        if not (truths := subject.truths(subtask)):
+            continue
+        scorer, truth = subtask.scorer, np.concatenate(truths)
+        expected = subject.contest.expected[subtask.name]
+        perfect, shuffled = (
+            score(scorer, truth, certain(y, expected), expected)
+            for y in (truth, np.random.default_rng(0).permutation(truth))
+        )
+        if scorer.merit(perfect) <= scorer.merit(shuffled):
+            scores = f"The truth scores {perfect:.4g} and a shuffle {shuffled:.4g}"
+            raise Broken(f"{scores}. Is greater_is_better={scorer.greater_is_better} right?")
 
 
+@after("folds_are_apart")
 def submission_reads_back(subject: Subject) -> None:
     """A written submission reads back valid and unchanged, and one that is cut short does not."""
-    form, expected = subject.contest.submission, subject.contest.expected
-    labels = np.random.default_rng(0).choice(subject.contest.dataset.y_train, len(expected.ids))
-    written = subject.certain(labels)
+    contest, form = subject.contest, subject.contest.submission
+    expected = list(contest.expected.values())
+    written = [
+        _some_answers(subject, *pair) for pair in zip(contest.subtasks, expected, strict=True)
+    ]
     with scratch_folder() as folder:
-        form.write(path := folder / form.file_name, written, expected)
-        read, written = np.asarray(form.read(path, expected)), np.asarray(written)
-        if read.shape != written.shape:
-            raise Broken(f"Predictions of shape {written.shape} came back as {read.shape}.")
-        if written.dtype.kind == "f":
-            same = np.allclose(read, written, rtol=1e-4, atol=1e-2 * written.std())
-        else:
-            same = np.array_equal(read.astype(str), written.astype(str))
-        if not same:
-            raise Broken("The predictions that were read back are not those that were written.")
-        if len(labels) > 1:
-            form.write(
-                path,
-                take(subject.certain(labels), slice(1)),
-                replace(expected, ids=expected.ids[:1]),
-            )
-            try:
-                form.read(path, expected)
-            except InvalidSubmission:
-                return
-            raise Broken("Its reader accepts a submission with only the first row.")
+        write_file(form, path := folder / form.file_name, list(zip(written, expected, strict=True)))
+        for values, read in zip(written, read_file(form, path, expected), strict=True):
+            if isinstance(read, InvalidSubmission):
+                raise Broken(f"Its reader refuses what its writer wrote. {read.faults[0]}")
+            _require_same(np.asarray(values), np.asarray(read))
+        parts = [
+            (take(v, slice(1)), replace(e, ids=e.ids[:1]))
+            for v, e in zip(written, expected, strict=True)
+        ]
+        write_file(form, path, parts)
+        for each, read in zip(expected, read_file(form, path, expected), strict=True):
+            if len(each.ids) > 1 and not isinstance(read, InvalidSubmission):
+                raise Broken("Its reader accepts a submission with only the first row.")
 
 
-def worked_answer_wins(subject: Subject) -> None:
-    """The worked answer obeys the rules and beats a constant."""
-    attempt, scores = subject.worked
-    if failure := attempt.failure:
-        raise Broken(f"{WORKED_ANSWER} {failure.headline}. {failure.detail}")
-    contest, scorer, truths = subject.contest, subject.contest.scorer, subject.referee.truths
-    y = contest.dataset.y_train
-    if scorer.needs == "values":
-        constants = [y.mean(axis=0), np.median(y, axis=0)]
-    elif scorer.needs == "probabilities":
-        constants = [np.asarray(subject.certain(y)).mean(axis=0)]
+def _some_answers(subject: Subject, subtask: Subtask, expected: Expected) -> Predictions:
+    contest, rng = subject.contest, np.random.default_rng(0)
+    labels = subject.referee.answers.hidden.get(subtask.name, np.arange(2))
+    if subtask in contest.predicted and contest.dataset.y_train is not None:
+        own = contest.rows.in_training[subtask.name]
+        labels = contest.dataset_of(subtask).y_train[slice(None) if own is None else own]
+    return certain(rng.choice(labels, len(expected.ids)), expected)
+
+
+def _require_same(written: Array, read: Array) -> None:
+    if read.shape[:1] != written.shape[:1] or (
+        not read.dtype.hasobject and read.shape != written.shape
+    ):
+        raise Broken(f"Predictions of shape {written.shape} came back as {read.shape}.")
+    if written.dtype.kind == "f" and read.dtype.kind in "iuf":
+        same = np.allclose(read, written, rtol=1e-4, atol=1e-2 * written.std())
     else:
-        classes, counts = np.unique(y, return_counts=True)
-        constants = [np.full(y.shape[1:], classes[counts.argmax()], dtype=y.dtype)]
-    worked = float(np.mean(scores))
-    perfect = np.mean([scorer(truth, subject.certain(truth)) for truth in truths])
-    for constant in constants:
-        guesses = [np.repeat(np.asarray(constant)[None], len(truth), axis=0) for truth in truths]
-        if contest.expected.one_column_a_class:
-            guesses = [by_class(guess, contest.expected.classes) for guess in guesses]
-        plain = float(np.mean(list(map(scorer, truths, guesses))))
-        # A constant has a perfect recall of its own class, and nothing can beat that.
-        if scorer.merit(worked) <= scorer.merit(plain) + 1e-9 * abs(plain) and plain != perfect:
-            raise Broken(f"{WORKED_ANSWER} scores {worked:.4g}, and a constant {plain:.4g}.")
+        same = _as_text(read) == _as_text(written)
+    if not same:
+        raise Broken("The predictions that were read back are not those that were written.")
 
 
+def _as_text(values: Array) -> list[str]:
+    return [str(cell.tolist() if hasattr(cell, "tolist") else cell) for cell in values]
+
+
+@after("folds_are_apart", "scorer_prefers_the_truth")
+def worked_answer_wins(subject: Subject) -> None:
+    """The worked answer obeys the rules, and beats a constant in each predicted subtask."""
+    contest, worked = subject.contest, subject.worked
+    if failure := worked.failure or worked.fold_failure:
+        raise Broken(f"{WORKED_ANSWER} {failure.headline}. {failure.detail}")
+    for subtask, result in zip(contest.subtasks, worked.subtasks, strict=True):
+        if subtask not in contest.predicted or result.status == "unscored":
+            continue
+        if result.score is None:
+            raise Broken(f"Subtask {subtask.name} of {WORKED_ANSWER} is {result.status}.")
+        scorer, expected, truths = (
+            subtask.scorer,
+            contest.expected[subtask.name],
+            subject.truths(subtask),
+        )
+        perfect = np.mean([scorer(truth, certain(truth, expected)) for truth in truths])
+        for constant in _constants(np.concatenate(truths), expected):
+            guesses = [np.repeat(constant, len(truth), axis=0) for truth in truths]
+            if expected.one_column_a_class:
+                guesses = [by_class(guess, expected.classes) for guess in guesses]
+            plain = float(np.mean(list(map(scorer, truths, guesses))))
+            # A constant has a perfect recall of its own class, and nothing can beat that.
+            if (
+                scorer.merit(result.score) <= scorer.merit(plain) + 1e-9 * abs(plain)
+                and plain != perfect
+            ):
+                raise Broken(
+                    f"{WORKED_ANSWER} scores {result.score:.4g}, and a constant {plain:.4g}."
+                )
+
+
+def _constants(y: Array, expected: Expected) -> list[Array]:
+    """Each as one row."""
+    if expected.needs == "values":
+        return [y.mean(axis=0, keepdims=True), np.median(y, axis=0, keepdims=True)]
+    if expected.needs == "probabilities":
+        return [np.asarray(certain(y, expected)).mean(axis=0, keepdims=True)]
+    _, first, counts = np.unique(_as_text(y[:10_000]), return_index=True, return_counts=True)
+    return [y[[first[counts.argmax()]]]]
+
+
+@after("worked_answer_wins")
 def same_seed_repeats(subject: Subject) -> None:
-    """The same seed gives the same data, folds and predictions."""
+    """The same seed gives the same data, folds and submission."""
     contest = subject.contest
     if source_of(contest.folder, contest.plugin.load_data(contest.folder)) != contest.source:
         raise Broken("ioai_load_data gave other data the second time.")
     first, second = (
         [digest_of(part) for fold in folds for part in vars(fold).values()]
-        for folds in (subject.referee.folds, contest.folds(subject.referee.seed))
+        for folds in (subject.referee.folds, contest.folds(subject.referee.terms.seed))
     )
     if first != second:
         raise Broken("ioai_validation gave other folds the second time. Draw only from `rng`.")
-    once, again = subject.worked[0], subject.run_worked_answer()[0]
-    if again.failure or not np.array_equal(once.test, again.test):  # type: ignore[arg-type]
+    once, again = subject.worked, subject.run_worked_answer()
+    is_dated = contest.submission.file_name.endswith((".zip", ".npz"))
+    if once.subtasks != again.subtasks or (once.submission != again.submission and not is_dated):
         raise Broken(f"{WORKED_ANSWER} predicted otherwise the second time. Seed its generators.")
 
 
+@after("folds_are_apart")
 def rules_stop_breakers(subject: Subject) -> None:
     """Each declared rule stops a solution that breaks it."""
     referee = subject.referee
-    for rule, rules, solution in rule_breakers(referee.rules):
-        attempt = referee.runner.attempt(solution, rules, Silent())
-        stopped = attempt.failure is not None and attempt.failure.rule == rule
+    as_hooks = subject.contest.dataset.X_test is not None and bool(subject.contest.predicted)
+    for rule, rules, solution in rule_breakers(referee.terms.rules, as_hooks):
+        failure = referee.judge(solution, Silent(), "test set", rules).failure
         # Where threads are pinned to their cores, they are held back and there is nothing to stop.
-        held_back = (
-            rule == "threads" and attempt.seconds > 0.5 and "files" not in attempt.unprotected
-        )
-        if not (stopped or held_back):
-            outcome = attempt.failure.detail if attempt.failure else "It got a score."
+        if not (failure and (failure.rule == rule or failure.detail.endswith(HELD_BACK))):
+            outcome = failure.detail if failure else "It got a score."
             raise Broken(f"A solution that breaks the {rule} rule was not stopped by it. {outcome}")
 
 
 def _row_keys(X: Inputs, y: Array) -> list[int]:
-    rows = X.itertuples(index=False) if hasattr(X, "columns") else X.reshape(len(X), -1)[:, :64]
+    rows = X.itertuples(index=False) if is_table(X) else X.reshape(len(X), -1)[:, :64]
     return [
         hash((row.tobytes() if isinstance(row, np.ndarray) else repr(row), repr(labels)))
         for row, labels in zip(rows, y.tolist(), strict=True)
     ]
 
 
-Check = Callable[[Subject], None]
-CHECKS: dict[Check, list[Check]] = {
-    # Each check, with those that must pass before it can tell anything.
-    hooks_are_complete: [],
-    folds_are_apart: [hooks_are_complete],
-    no_input_gives_away_the_label: [hooks_are_complete],
-    scorer_prefers_the_truth: [hooks_are_complete],
-    submission_reads_back: [hooks_are_complete],
-    worked_answer_wins: [folds_are_apart, scorer_prefers_the_truth],
-    same_seed_repeats: [worked_answer_wins],
-    rules_stop_breakers: [folds_are_apart],
+CHECKS: dict[str, Check] = {
+    check.__name__: check
+    for check in (
+        hooks_are_complete,
+        folds_are_apart,
+        no_input_gives_away_the_label,
+        scorer_prefers_the_truth,
+        submission_reads_back,
+        worked_answer_wins,
+        same_seed_repeats,
+        rules_stop_breakers,
+    )
 }

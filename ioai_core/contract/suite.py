@@ -1,11 +1,14 @@
 """Runs the checks, for `ioai-run check` or under pytest."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from ioai_core.contract.checks import CHECKS, Check, Subject
+from ioai_core.contract.subject import Check, Subject
 from ioai_core.errors import IoaiError
-from ioai_core.loading.discovery import locate
+from ioai_core.plugins.discovery import locate
+from ioai_core.plugins.manager import Manager
+from ioai_core.plugins.plugin import Plugin
 from ioai_core.referee.listener import Listener
 from ioai_core.types.records import CheckRecord, CheckResult
 
@@ -13,42 +16,40 @@ from ioai_core.types.records import CheckRecord, CheckResult
 class Suite:
     def __init__(self, problem: str | Path, data: str | Path | None = None) -> None:
         self._problem, self._subject = problem, Subject(problem, data)
-        self._results: dict[Check, CheckResult] = {}
+        self.result = functools.cache(self._run)
+        try:
+            manager = Plugin(problem).manager
+        except IoaiError:  # The first check will say why.
+            manager = Manager()
+        self.checks: dict[str, Check] = manager.named("checks")
 
     def record(self, listener: Listener) -> CheckRecord:
         name, results = locate(self._problem).name, []
-        for check in CHECKS:
-            listener.stage(f"{name}: {check.__name__}")
+        for check in self.checks:
+            listener.stage(f"{name}: {check}")
             results.append(self.result(check))
         return CheckRecord(problem=name, results=results)
 
-    def result(self, check: Check) -> CheckResult:
-        if check not in self._results:
-            self._results[check] = self._run(check)
-        return self._results[check]
-
-    def _run(self, check: Check) -> CheckResult:
-        name = check.__name__
-        if unmet := [
-            need.__name__ for need in CHECKS[check] if self.result(need).status != "passed"
-        ]:
-            return CheckResult(check=name, status="skipped", message=f"It needs {unmet[0]}.")
+    def _run(self, name: str) -> CheckResult:
+        for need in getattr(self.checks[name], "after", ["hooks_are_complete"]):
+            if self.result(need).status != "passed":
+                return CheckResult(check=name, status="skipped", message=f"It needs {need}.")
         try:
-            check(self._subject)
+            self.checks[name](self._subject)
         except Exception as error:  # A plugin's own scorer or writer may raise anything.
-            message = str(error) if isinstance(error, IoaiError) else repr(error)
-            return CheckResult(check=name, status="failed", message=message)
+            is_worded = isinstance(error, IoaiError | AssertionError) and str(error)
+            return CheckResult(check=name, status="failed", message=is_worded or repr(error))
         return CheckResult(check=name, status="passed")
 
 
-def contract_tests(problem: str | Path, data: str | Path | None = None) -> Callable[[Check], None]:
+def contract_tests(problem: str | Path, data: str | Path | None = None) -> Callable[[str], None]:
     """A pytest test for each check: write `test_contract = contract_tests(folder)`."""
     import pytest
 
     suite = Suite(problem, data)
 
-    @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
-    def test_contract(check: Check) -> None:
+    @pytest.mark.parametrize("check", suite.checks)
+    def test_contract(check: str) -> None:
         result = suite.result(check)
         if result.status == "skipped":
             pytest.skip(result.message)

@@ -10,9 +10,9 @@ from typing import Any
 
 from ioai_core.errors import UsageError
 from ioai_core.grading.node import Node, Refused, Work
-from ioai_core.loading.solution import Solution
-from ioai_core.referee.attempt import Attempt
 from ioai_core.sandbox.client import Cancelled
+from ioai_core.solutions.solution import Solution
+from ioai_core.types.attempt import Attempt
 
 try:
     import distributed
@@ -43,8 +43,8 @@ def _require_version(package: str, ours: str, theirs: Mapping[str, object]) -> N
 
 
 def _attempt_here(
-    plugin: str, solution: Solution, versions: dict[str, str]
-) -> Attempt | Refused | UsageError:
+    plugin: str, solution: Solution, names: list[str], versions: dict[str, str]
+) -> list[Attempt] | Refused | UsageError:
     worker = distributed.get_worker()
     try:
         for package, version in versions.items():  # It may have joined after the first check.
@@ -52,7 +52,7 @@ def _attempt_here(
                 package, version, {worker.address: importlib.metadata.version(package)}
             )
         node: Node = worker.plugins[plugin].node
-        return node.attempt(solution)
+        return node.attempts(solution, names)
     except (Refused, UsageError) as refusal:  # Dask would log it as a crash.
         return refusal
     except Cancelled:  # This worker is shutting down.
@@ -94,10 +94,10 @@ class Cluster:
                 scheduler = self._client.run_on_scheduler(ask, package)
             _require_version(package, ours, {"The scheduler": scheduler})
 
-    def attempt(self, solution: Solution) -> Attempt:
+    def attempts(self, solution: Solution, names: list[str]) -> list[Attempt]:
         """Dask runs a lost task again elsewhere, and gives its result once."""
         try:
-            arguments = self._name, solution, self._versions
+            arguments = self._name, solution, names, self._versions
             result = self._client.submit(_attempt_here, *arguments, pure=False).result()
         except distributed.KilledWorker:
             raise Refused("Each worker that took it was lost. Run the command again.") from None
@@ -109,7 +109,7 @@ class Cluster:
             ) from None
         if isinstance(result, Exception):
             raise result
-        assert isinstance(result, Attempt)
+        assert isinstance(result, list)
         return result
 
     def close(self) -> None:

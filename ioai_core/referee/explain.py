@@ -4,18 +4,23 @@ import re
 import signal
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ioai_core.loading.imports import Place
-from ioai_core.loading.solution import Solution
-from ioai_core.referee.results import Fault
-from ioai_core.sandbox.order import MB, Limits, Outcome
-from ioai_core.sandbox.usage import MAX_FILES, MAX_PROCESSES
+from ioai_core.errors import some
+from ioai_core.referee.results import Raised
+from ioai_core.sandbox.order import MAX_FILES, MB, Limits, Outcome
+from ioai_core.sandbox.usage import MAX_PROCESSES
+from ioai_core.solutions.imports import Place
+from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import BoundedModel, Rules
 from ioai_core.types.records import Failure
 from ioai_core.worker.code import NO_HOOK
 
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in ')
-_NO_FILES = "A solution reads no files and has no network. Its data arrive as X, and y in fit."
+_NO_FILES = (
+    "A solution that defines a hook reads no files and has no network. "
+    "Its data arrive as X, and y in fit."
+)
 _REFUSED_TO_A_POOL = re.compile(
     r"multiprocessing.(connection|forkserver|synchronize|shared_memory)\.py.*\n(?: .*\n)*Permission"
     r"|unable to open shared memory object|DataLoader worker .* exited unexpectedly"
@@ -24,27 +29,36 @@ _NO_POOL = (
     "This system cannot safely give a job that kind of link between processes. Use "
     "num_workers=0, threads, or multiprocessing.Pool with no Manager and no start method."
 )
-_FIXES_BY_MESSAGE = {
+_FIXES = {
     "contains NaN": "Fill or drop the gaps first, for example with SimpleImputer.",
     "contains infinity": "Look for a division by 0, or the log of 0.",
     "could not convert string": 'Encode the text columns, or keep X.select_dtypes("number").',
     "with dim [3-9]": "Flatten each row first, with X.reshape(len(X), -1).",
-    r"fit\(\) takes \d positional": "Write `def fit(self, X, y=None):`.",
-    r"missing 1 required positional argument: '[yY]": "A plain function is given X alone.",
-    "missing 1 required positional argument: 'X'": "Return the function itself, with no ().",
     r"^\(slice\(": "X is a pandas table here. Use X.iloc[:, 0], or X.to_numpy().",
-    "not found in axis|not in index|^'[^']*'$": (
-        "Check the name. X has neither the target nor, as a rule, the ID."
-    ),
     "'DataFrame' object has no attribute '(reshape|flatten|ravel)'": "X is a pandas table here.",
     "'numpy.ndarray' object has no attribute '(iloc|loc|columns|values|drop|fillna)'": (
         "That is a NumPy array here, and not a pandas table."
     ),
+}
+_AS_OBJECT = re.compile(r"""[=!]= *(object|["'](object|O)["'])""")
+_NO_SUCH_COLUMN = "not found in axis|not in index|^'[^']*'$"
+_FIXES_FOR_HOOKS = {
+    r"fit\(\) takes \d positional": "Write `def fit(self, X, y=None):`.",
+    r"missing 1 required positional argument: '[yY]": "A plain function is given X alone.",
+    "missing 1 required positional argument: 'X'": "Return the function itself, with no ().",
+    _NO_SUCH_COLUMN: "Check the name. X has neither the target nor, as a rule, the ID.",
     r"cannot reshape array of size|could not be broadcast": (
         "The number of rows varies from call to call. Use len(X), and check X.shape."
     ),
     "is not fitted yet": "Call its fit first, or return it from the hook and the referee will.",
 }
+_FIXES_FOR_PROGRAMS = {
+    _NO_SUCH_COLUMN: "Check the name against the file's header. The test file has no target.",
+    "Length of values|same length|inconsistent numbers|cannot reshape|broadcast|out.of.bounds": (
+        "Take sizes from the files, as with len(test). A fold's differ from the real ones."
+    ),
+}
+_ANY_PROGRAM = "Run it from a fresh start, top to bottom, and mend that line."
 
 
 @dataclass
@@ -53,30 +67,46 @@ class Explainer:
     rules: Rules
     places: dict[str, Place] = field(default_factory=dict)
     """Where each stage's hook is written, once a worker has said."""
+    public_names: list[str] = field(default_factory=list)
+    """The files that a program was given."""
 
-    def fault(self, fault: Fault, stage: str) -> Failure:
+    def no_submission(self, wanted: str, written: list[str]) -> Failure:
+        others = f" It wrote {some(written)}." * bool(written)
+        return Failure(
+            headline="wrote no submission",
+            detail=_one_line(
+                f"It ran to its end, left no {wanted}, and defines no hook.{others}", 300
+            ),
+            fix=f"Save the predictions as {wanted} in the working folder, or define ioai_model().",
+        )
+
+    def raised(self, raised: Raised, stage: str) -> Failure:
         """For an exception in the worker, or a result that will not do."""
-        frames = fault.frames[::-1]
-        if fault.rule and fault.rule in self.rules.in_words():
-            stage = "model" if fault.rule == "model" else "features"
-            return self.broken(fault.rule, self._subject(fault.message, stage), stage, frames)
-        if fault.exception is None:
-            detail, fix = self._subject(fault.message, stage), fault.fix
-            if fault.message == NO_HOOK and self.solution.unmarked:
+        frames = raised.frames[::-1]
+        if raised.rule and raised.rule in self.rules.in_words():
+            stage = "model" if raised.rule == "model" else "features"
+            return self.broken(raised.rule, self._subject(raised.message, stage), stage, frames)
+        if raised.exception is None:
+            detail, fix = self._subject(raised.message, stage), raised.fix
+            if raised.message == NO_HOOK and self.solution.unmarked:
                 fix = "Only cells that define a hook, or start with `# solution`, are run."
-        elif fault.exception == "SystemExit":
+        elif raised.exception == "SystemExit":
             detail, fix = (
                 "It called sys.exit() before it was done.",
                 "Return from the hook instead.",
             )
-        elif fault.exception == "EOFError" and "reading a line" in fault.message:
+            if self.solution.is_program:
+                detail = f"It gave up with sys.exit({raised.message[:200]})."
+                fix = "Put right what made it stop."
+        elif raised.exception == "EOFError" and "reading a line" in raised.message:
             detail, fix = "It called input(), and nobody is there to type.", "Remove the call."
         else:
             # Later lines hold a library's own advice, which may name a model that is forbidden.
-            first_line = fault.message.strip().partition("\n")[0]
-            detail, fix = f"{fault.exception}: {first_line}".rstrip(": "), self._fix(fault)
-        headline = "failed" if stage == "import" else f"failed in the {stage} step"
-        return self._failure(headline, detail, stage, frames, fix)
+            first_line = raised.message.strip().partition("\n")[0]
+            if "fits failed" in first_line:  # Cross-validation puts the cause at the end.
+                first_line += " " + "".join(re.findall(r"\n(\w+Error: .*)", raised.message)[-1:])
+            detail, fix = f"{raised.exception}: {first_line}".rstrip(": "), self._fix(raised)
+        return self._failure(_failed_in(stage), detail, stage, frames, fix)
 
     def stop(self, outcome: Outcome, limits: Limits, stage: str, job: str) -> Failure:
         """For a worker that was stopped, or that ended with no result."""
@@ -84,7 +114,7 @@ class Explainer:
         if "Current thread" in outcome.stack:  # It may be listed after idle ones.
             current = _STACK_LINE.findall(outcome.stack.partition("Current thread")[2])
             frames = [(file, int(line)) for file, line in current] + frames
-        during = f"in the {stage} step of {job}"
+        during = f"on {job}" if stage == "program" else f"in the {stage} step of {job}"
         match outcome.ending:
             case "time":
                 return self.broken("time", f"It was stopped at the limit, {during}.", stage, frames)
@@ -99,7 +129,7 @@ class Explainer:
                 detail = f"It was stopped when it started more, {during}."
             case _:
                 detail, fix = _death(outcome.exit_code)
-                return self._failure(f"failed in the {stage} step", detail, stage, frames, fix)
+                return self._failure(_failed_in(stage), detail, stage, frames, fix)
         return self.broken(rule, detail, stage, frames, limit)
 
     def broken(
@@ -132,31 +162,63 @@ class Explainer:
         """Says what the worker's "It" is."""
         if stage == "features" and stage not in self.places and self.solution.code.objects is None:
             return re.sub(r"^It gave", "With no ioai_features, the model gets all", message)
-        return (
-            message if stage == "import" else re.sub(r"^It (?!defines)", f"ioai_{stage} ", message)
-        )
+        if stage in ("import", "program"):
+            return message
+        return re.sub(r"^It (?!defines)", f"ioai_{stage} ", message)
 
-    def _fix(self, fault: Fault) -> str | None:
-        if cell := self.solution.unmarked.get(fault.missing_name or ""):
+    def _fix(self, raised: Raised) -> str | None:
+        if cell := self.solution.unmarked.get(raised.missing_name or ""):
             return (
-                f"{fault.missing_name} comes from cell {cell}, which is not run. "
+                f"{raised.missing_name} comes from cell {cell}, which is not run. "
                 "Start that cell with `# solution`, or move the definition here."
             )
-        if _REFUSED_TO_A_POOL.search(fault.traceback):
+        if _REFUSED_TO_A_POOL.search(raised.traceback):
             return _NO_POOL
-        match fault.exception:
+        match raised.exception:
+            case "NameError" if self.solution.is_program:
+                return "Check its spelling. Cells run from top to bottom, so define it further up."
+            case "NameError" if "ioai_core" in self.solution.source:
+                return "It may come from a call of ioai_core, which a job skips. Use X and y."
             case "NameError":
                 return "Check its spelling, or import or define it in the solution."
+            case "ModuleNotFoundError" if "'google" in raised.message:
+                return (
+                    "Only Colab has that. Remove the lines that mount a drive or download a file."
+                )
             case "ModuleNotFoundError":
                 return "Check its spelling, install it with pip, or put it beside the solution."
+            case "URLError" | "gaierror" | "ConnectionError" if self.solution.is_program:
+                return f"A job has no network. Its files are {some(self.public_names, 8)}."
+            case "PermissionError" | "FileNotFoundError" | "OSError" if self.solution.is_program:
+                return self._fix_for_path(raised.file or raised.message)
             case "PermissionError" | "FileNotFoundError" | "URLError" | "gaierror":
                 return _NO_FILES
             case "MemoryError" | "_ArrayMemoryError":
                 return self._fix_for_rule("memory")
+        if "could not convert string" in raised.message and _AS_OBJECT.search(self.solution.source):
+            return (
+                'In pandas 3, text is not "object". Pick it with select_dtypes(exclude="number").'
+            )
+        fixes = _FIXES_FOR_PROGRAMS if self.solution.is_program else _FIXES_FOR_HOOKS
         matching = (
-            fix for text, fix in _FIXES_BY_MESSAGE.items() if re.search(text, fault.message)
+            fix for text, fix in (fixes | _FIXES).items() if re.search(text, raised.message)
         )
-        return next(matching, None)
+        return next(matching, _ANY_PROGRAM if self.solution.is_program else None)
+
+    def _fix_for_path(self, path: str) -> str:
+        """A path on the student's own computer is not guessed at, but the right one is named."""
+        parts = re.split(r"[\\/'\"]+", path.lower())
+        if any(
+            part == Path(name).name.lower() for name in self.solution.stand_ins for part in parts
+        ):
+            return "That file holds training labels, so a fold does not get it. Use the contest's."
+        for name in self.public_names:
+            if Path(name).name.lower() in parts:
+                return f'Use the path "{name}": the contest\'s files are in the working folder.'
+        return (
+            f"The working folder has {some(self.public_names, 8)}, and only it can be written to. "
+            "To bring more files, give their folder as the solution."
+        )
 
     def _fix_for_rule(self, rule: str) -> str:
         model = self.rules.model
@@ -176,16 +238,23 @@ class Explainer:
             "memory": "Work on a block of rows at a time, or use float32.",
             "threads": "Remove n_jobs, and any pool of threads or processes.",
             "libraries": "Remove the import, and do that work with an allowed library.",
-            "disk": "Keep less on disk: the referee writes the submission for you.",
+            "disk": "Keep less on disk: only the submission is needed.",
             "processes": "Use a pool with one process for each core.",
         }[rule]
+
+
+def _failed_in(stage: str) -> str:
+    return "failed" if stage in ("import", "program") else f"failed in the {stage} step"
 
 
 def _death(exit_code: int | None) -> tuple[str, str]:
     if exit_code is None:
         return "It ended without a result.", "Do not touch the worker's files, pipes or parent."
     if 0 <= exit_code < 2**31:
-        return f"It ended its own process, as os._exit({exit_code}) does.", "Return from the hook."
+        return (
+            f"It ended its own process, as os._exit({exit_code}) does.",
+            "Let the code run to its end.",
+        )
     names = {-number.value: number.name for number in signal.Signals}
     cause = names.get(exit_code, f"code {exit_code:#x}")
     if cause == "SIGKILL":

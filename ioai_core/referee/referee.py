@@ -1,31 +1,31 @@
-"""The referee: runs a solution, scores it, writes the submission and makes the run record."""
+"""The one path of every command: a solution runs on splits, and what it leaves is scored."""
 
 import contextlib
 import functools
-import importlib.metadata
-import math
-import platform
-import statistics
-import time
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal, TypeAlias
 
-import numpy as np
-
-from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, UsageError
-from ioai_core.loading.contest import Contest
-from ioai_core.loading.solution import Solution
-from ioai_core.referee.attempt import Attempt
-from ioai_core.referee.jobs import plan_jobs
+from ioai_core.errors import UsageError
+from ioai_core.referee import admission
+from ioai_core.referee.answers import Answers
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.job import Terms
 from ioai_core.referee.listener import Listener
+from ioai_core.referee.marking import mark
 from ioai_core.referee.runner import Runner
-from ioai_core.referee.verdicts import verdicts_of
-from ioai_core.storage import new_folder, whole, write_whole
-from ioai_core.types.dataset import Array
+from ioai_core.referee.score import Score, score_of
+from ioai_core.referee.splits import Splitter
+from ioai_core.solutions.solution import Solution
+from ioai_core.types.attempt import Attempt, Output
+from ioai_core.types.dataset import Array, Fold
 from ioai_core.types.problem import Rules
-from ioai_core.types.records import Failure, RunRecord
-from ioai_core.types.scoring import Predictions, Scorer
+from ioai_core.types.split import Split
+from ioai_core.types.subtasks import Question, Subtask
+
+Extent: TypeAlias = Literal["all", "folds", "first fold", "test set"]
+"""Which splits to run. "folds" leaves the test set out unless a score needs it."""
 
 
 class Referee:
@@ -34,133 +34,146 @@ class Referee:
         contest: Contest,
         seed: int = 0,
         time_limit: float | None = None,
+        threads: int | None = None,
+        answers: Path | None = None,
         private: Iterable[Path] = (),
+        folds: Sequence[Fold] | None = None,
     ) -> None:
-        if not 0 <= seed < 2**32:
-            raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
-        if time_limit is not None and not 0 < time_limit < 10**7:
-            raise UsageError("The time limit must be a number of seconds above 0, and under 10**7.")
-        self.contest, self.seed, self.time_limit = contest, seed, time_limit
-        changes = {} if time_limit is None else {"seconds": time_limit}
-        self.rules: Rules = contest.problem.rules.model_copy(update=changes)
-        self.private = [*contest.private_paths(), *private]
-        self.folds = contest.folds(seed)
-        self.truths = [fold.held_out_labels(contest.dataset) for fold in self.folds]
-
-    @functools.cached_property
-    def runner(self) -> Runner:
-        jobs = plan_jobs(self.contest.dataset, self.folds)
-        return Runner(jobs, self.contest.expected, self.seed, self.private)
+        """`answers` and `folds` replace the problem's own."""
+        self.contest, self.time_limit = contest, time_limit
+        self.terms = _terms(contest, seed, time_limit, threads)
+        self.folds = contest.folds(seed) if folds is None else folds
+        secrets = [answers] if answers else []
+        self.private = [*contest.private_paths(), *private, *secrets]
+        self.splitter = Splitter(contest, secrets)
+        *self.fold_splits, self.test = self.splitter.splits(self.folds, seed)
+        by_name = {
+            split.name: fold for split, fold in zip(self.fold_splits, self.folds, strict=True)
+        }
+        self.answers = Answers(contest, by_name, answers)
+        self.runner = Runner(self.private, own_code=True)
 
     def solution(self, choice: str | Path | None) -> Solution:
-        return Solution.find(self.contest.plugin, choice, self.contest.private_paths())
+        found = admission.find_solution(self.contest, choice, self.private, lambda: self.test.files)
+        return self.admit(found)
+
+    def admit(self, solution: Solution) -> Solution:
+        if solution.files:
+            solution = admission.with_stand_ins(solution, self.contest, self.test.files)
+        return solution
+
+    def splits(self, extent: Extent, is_program: bool = False) -> list[Split]:
+        folds = self.fold_splits if self.held_out_subtasks and extent != "test set" else []
+        if is_program and not all(split.write_files for split in folds):
+            folds = []
+        if folds and extent == "first fold":
+            return folds[:1]
+        if (
+            folds
+            and extent == "folds"
+            and len(self.held_out_subtasks) == len(self.contest.subtasks)
+        ):
+            return folds
+        return [*folds, self.test]
+
+    @functools.cached_property
+    def held_out_subtasks(self) -> list[str]:
+        can = filter(self.contest.rows.can_be_held_out, self.contest.subtasks if self.folds else ())
+        return [subtask.name for subtask in can]
+
+    def checked(self, solution: Solution, rules: Rules) -> Solution:
+        return replace(solution, refusal=admission.refusal_of(solution, self.contest, rules))
 
     def judge(
-        self, solution: Solution, listener: Listener, rules: Rules | None = None
-    ) -> tuple[Attempt, list[float]]:
-        """The attempt and its fold scores, of which a failed one has none."""
-        attempt = self.runner.attempt(solution, rules or self.rules, listener)
-        return attempt, score_attempt(attempt, self.contest.scorer, self.truths, attempt.held_out)
+        self,
+        solution: Solution,
+        listener: Listener,
+        extent: Extent = "all",
+        rules: Rules | None = None,
+    ) -> Score:
+        score = self.judge_on(solution, self.splits(extent, solution.is_program), listener, rules)
+        return replace(score, notes=score.notes + self.notes_on(solution, extent))
 
-    def run(self, solution: Solution, out: Path, listener: Listener) -> RunRecord:
-        contest, started, clock = self.contest, datetime.now(UTC), time.perf_counter()
-        out.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made should fail first.
-        attempt, scores = self.judge(solution, listener)
-        judged = time.perf_counter()
-        folder = new_folder(out, contest.name, "practice" * contest.practice, solution.name)
-        submission = None if attempt.failure else write_submission(contest, attempt.test, folder)
-        score = overall(scores)
-        rest = judged - clock - sum(attempt.stages.values())
-        published = contest.problem.published
-        record = RunRecord(
-            problem=contest.name,
-            data=contest.source,
-            solution=solution.name,
-            status=attempt.status,
-            metric=contest.scorer.name,
-            greater_is_better=contest.scorer.greater_is_better,
-            score=score,
-            fold_scores=scores,
-            points=contest.points(score),
-            published=contest.problem.published_for(solution.name) or next(iter(published), None),
-            n_features=attempt.n_features,
-            seconds=attempt.seconds,
-            timings=attempt.stages | {"referee": rest, "submission": time.perf_counter() - judged},
-            verdicts=verdicts_of(attempt, self.rules),
-            error=attempt.failure,
-            notes=contest.notes,
-            submission=submission,
-            folder=folder,
-            seed=self.seed,
-            time_limit=self.time_limit,
-            source=solution.source,
-            helpers=solution.code.helpers,
-            versions=library_versions(),
-            started=started,
+    def judge_on(
+        self,
+        solution: Solution,
+        splits: Sequence[Split],
+        listener: Listener,
+        rules: Rules | None = None,
+    ) -> Score:
+        terms = replace(self.terms, rules=rules or self.terms.rules)
+        attempts = self.runner.attempts(
+            self.checked(solution, terms.rules), splits, terms, listener
         )
-        for name, text in [("traceback.txt", attempt.traceback), ("output.txt", attempt.printed)]:
-            if text:
-                write_whole(folder / name, text)
-        write_whole(folder / "run.json", record.model_dump_json(indent=2))
-        return record
+        with contextlib.closing(attempts):
+            return self.score(splits, attempts, listener)
+
+    def judge_file(self, path: Path) -> Score:
+        """A finished submission is the output of a job that ran elsewhere."""
+        return self.score([self.test], [self.attempt_of(path)], Listener())
+
+    def attempt_of(self, file: Path) -> Attempt:
+        limit = self.test.expected[self.contest.main.name].max_bytes
+        return Attempt(self.test.name, Output.of_files({file.name: file}, limit))
+
+    def score(
+        self, splits: Sequence[Split], attempts: Iterable[Attempt], listener: Listener
+    ) -> Score:
+        on_folds = self.held_out_subtasks if splits[0].is_fold else []
+
+        def truth(split: Split, subtask: Subtask) -> Array | None:
+            if subtask.name in on_folds:
+                is_scored = split.is_fold
+            else:
+                is_scored = split is splits[-1] and (
+                    isinstance(subtask, Question) or not split.is_fold
+                )
+            return self.answers.of(subtask, split) if is_scored else None
+
+        marked, by_name = [], {split.name: split for split in splits}
+        for attempt in attempts:
+            split = by_name[attempt.split]
+            marked.append(mark(self.contest, split, attempt, functools.partial(truth, split)))
+            main = marked[-1].marks.get(self.contest.main.name)
+            if split.is_fold and len(splits) > 1 and main and main.score is not None:
+                listener.fold_scored(attempt, self.contest.main.scorer.name, main.score)
+        return score_of(self.contest, marked, on_folds)
+
+    def notes_on(self, solution: Solution, extent: Extent) -> list[str]:
+        """What the folds could not show."""
+        if not self.splits(extent)[0].is_fold:
+            return []
+        if not self.splits(extent, solution.is_program)[0].is_fold:
+            return ["This problem's files cannot be cut into folds for a program, only for hooks."]
+        apart = [
+            each.name for each in self.contest.predicted if each.name not in self.held_out_subtasks
+        ]
+        unlike = [
+            f"No fold can stand for subtask {name}: its test rows are of another kind."
+            for name in apart
+        ]
+        return unlike + admission.fold_notes(solution)
 
 
-def overall(fold_scores: Sequence[float]) -> float | None:
-    """A failed attempt has no fold scores, and so no score."""
-    return statistics.fmean(fold_scores) if fold_scores else None
+def extent_of(quick: bool, no_folds: bool) -> Extent:
+    if quick and no_folds:
+        raise UsageError("--quick runs one fold and --no-folds none, so give only one of them.")
+    return "first fold" if quick else "test set" if no_folds else "all"
 
 
-def score_attempt(
-    attempt: Attempt, scorer: Scorer, truths: Sequence[Array], guesses: Sequence[Predictions]
-) -> list[float]:
-    """Predictions that the scorer refuses, such as a negative one for RMSLE, fail the attempt."""
-    if attempt.failure:
-        return []
-    try:
-        return [score(scorer, truth, guess) for truth, guess in zip(truths, guesses, strict=True)]
-    except InvalidSubmission as error:
-        fix = "Keep the predictions in the range that the metric allows, for example with np.clip."
-        attempt.failure = Failure(headline="cannot be scored", detail=str(error), fix=fix)
-        return []
-
-
-def score(scorer: Scorer, truth: Array, guess: Predictions) -> float:
-    try:
-        with np.errstate(all="ignore"):
-            value = scorer(truth, guess)
-    except IoaiError:
-        raise
-    except ValueError as error:
-        reason = str(error).partition("\n")[0][:200].rstrip(".")
-        raise InvalidSubmission([f"{scorer.name} refuses the predictions: {reason}."]) from None
-    except Exception as error:
-        raise PluginError(f"The scorer failed. {type(error).__name__}: {error}") from error
-    if not math.isfinite(value):
-        raise InvalidSubmission([f"The {scorer.name} of these predictions is {value}."])
-    return value
-
-
-def write_submission(contest: Contest, predictions: Predictions, folder: Path) -> Path:
-    """The file gets its name only after it was read back and found valid."""
-    path = folder / contest.submission.file_name
-    try:
-        with whole(path) as draft:
-            contest.submission.write(draft, predictions, contest.expected)
-            contest.submission.read(draft, contest.expected)
-    except InvalidSubmission as error:
-        fault = error.faults[0]
-        raise PluginError(f"{contest.name} wrote a submission that it refuses. {fault}") from None
-    except (IoaiError, OSError):
-        raise
-    except Exception as error:
-        raise PluginError(f"The submission's writer failed. {error!r}") from error
-    return path
-
-
-@functools.cache
-def library_versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in ("ioai-run", "numpy", "pandas", "scipy", "scikit-learn", "skrub"):
-        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[name] = importlib.metadata.version(name)
-    return versions
+def _terms(contest: Contest, seed: int, time_limit: float | None, threads: int | None) -> Terms:
+    if not 0 <= seed < 2**32:
+        raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
+    if time_limit is not None and not 0 < time_limit < 10**7:
+        raise UsageError("The time limit must be a number of seconds above 0, and under 10**7.")
+    if threads is not None and not 0 < threads <= 1024:
+        raise UsageError("--threads must be from 1 to 1024.")
+    rules = contest.problem.rules
+    changes = {
+        "seconds": time_limit or rules.seconds,
+        "threads": rules.threads and (threads or rules.threads),
+    }
+    rules = rules.model_copy(update=changes)
+    return Terms(
+        contest.problem, rules, seed, threads or rules.threads or 1, contest.submission.file_name
+    )

@@ -1,5 +1,7 @@
 """Reads what a worker left behind. A solution could have written any of it, so all is checked."""
 
+import contextlib
+import json
 import math
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -8,30 +10,32 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel, ValidationError
 
 from ioai_core.errors import some
-from ioai_core.parts.predictions import by_class, conform
+from ioai_core.predictions import by_class, conform
 from ioai_core.sandbox.client import result_file
-from ioai_core.types.dataset import Array
+from ioai_core.types.dataset import Array, as_cells
 from ioai_core.types.npy import read_header
 from ioai_core.types.scoring import Expected, Predictions
-from ioai_core.worker import tasks
+from ioai_core.worker import fitting
 from ioai_core.worker.slips import Slip
 
 MAX_REPORT_BYTES = 2 * 2**20
 MAX_CELL_BYTES = 4 * 256
 Text = Annotated[str, AfterValidator(lambda text: text[:2_000])]
 Model = TypeVar("Model", bound=BaseModel)
+T = TypeVar("T")
 
 
 class _Untrusted(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Fault(_Untrusted):
+class Raised(_Untrusted):
     exception: Text | None = None
     """None where the message is in our own words."""
     message: Text
     frames: list[tuple[Text, int]] = []
     missing_name: Text | None = None
+    file: Text = ""
     traceback: str = ""
     fix: Text | None = None
     rule: Annotated[str, Field(pattern="^(features|labels|model)$")] | None = None
@@ -39,7 +43,10 @@ class Fault(_Untrusted):
 
 
 class Report(_Untrusted):
-    fault: Fault | None = None
+    raised: Raised | None = None
+    notes: Annotated[list[Text], AfterValidator(lambda notes: notes[:20])] = []
+    by_subtask: bool = False
+    declined: bool = False
     n_features: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     choice: dict[str, Any] | None = None
     model: Text | None = None
@@ -60,18 +67,37 @@ def read_json(scratch: Path, name: str, model: type[Model]) -> Model | None:
         return None
 
 
+def read_values(scratch: Path, name: str, kind: type[T], max_bytes: int) -> T:
+    """Any JSON of that kind. Raises Slip."""
+    path = result_file(scratch, name)
+    if path and path.stat().st_size > max_bytes:
+        raise Slip(f"It gave over {max_bytes / 2**20:,.0f} MB, far more than the test set needs.")
+    with contextlib.suppress(ValueError, RecursionError):
+        if path and isinstance(values := json.loads(path.read_bytes()), kind):
+            return values
+    raise Slip("Its answers did not arrive.")
+
+
 def read_predictions(scratch: Path, report: Report, rows: int, expected: Expected) -> Predictions:
     """Predictions of the right shape and kind. Raises Slip."""
-    columns = len(expected.classes) if expected.one_column_a_class else expected.n_targets
-    values = _read_array(scratch, rows, columns, expected)
-    values = values.reshape(rows, -1)
+    columns, max_bytes = expected.width, expected.max_bytes * -(-rows // len(expected.ids))
+    if expected.needs == "any" and result_file(scratch, fitting.RAGGED):
+        values = as_cells(read_values(scratch, fitting.RAGGED, list, max_bytes))
+        if len(values) != rows:
+            raise Slip("Its predictions did not arrive.")
+        return values
+    values = _read_array(scratch, rows, max_bytes, expected)
+    if expected.needs != "any":
+        values = values.reshape(rows, -1)
     values, flaws = conform(given := values, expected)
     for flaw in flaws:
-        example = some(given[flaw.rows[0]].tolist(), 3)
+        example = some(np.ravel(given[flaw.rows[0]]).tolist(), 3)
         raise Slip(
             f"{len(flaw.rows):,} of {rows:,} predictions are unusable: {example} {flaw.reason}.",
             _FIXES[expected.needs],
         )
+    if expected.needs == "any":
+        return values
     if not expected.one_column_a_class:
         return values[:, 0] if expected.n_targets == 1 else values
     if values.shape[1] == 1 and columns == 2:
@@ -86,6 +112,7 @@ def read_predictions(scratch: Path, report: Report, rows: int, expected: Expecte
 
 
 _FIXES = {
+    "any": "Give one finite answer for each row.",
     "values": "Predict a finite number for each row.",
     "labels": "Predict the training labels as they are spelt, as a classifier does.",
     "clusters": "Give each row a whole number that names its cluster.",
@@ -93,8 +120,9 @@ _FIXES = {
 }
 
 
-def _read_array(scratch: Path, rows: int, columns: int, expected: Expected) -> Array:
-    path = result_file(scratch, tasks.PREDICTIONS)
+def _read_array(scratch: Path, rows: int, max_bytes: int, expected: Expected) -> Array:
+    columns = expected.width
+    path = result_file(scratch, fitting.PREDICTIONS)
     try:
         if path is None:
             raise FileNotFoundError
@@ -102,11 +130,15 @@ def _read_array(scratch: Path, rows: int, columns: int, expected: Expected) -> A
             shape, _, dtype = read_header(file)
         width = math.prod(shape[1:])
         fits = width == columns or (expected.one_column_a_class and 0 < width < columns)
+        if expected.needs == "any":
+            fits = rows * width * dtype.itemsize <= max_bytes
         if shape[:1] != (rows,) or not fits:
             wanted = (rows, columns) if columns > 1 else (rows,)
             detail = f"Its predictions have the shape {shape}, where {wanted} is needed."
             raise Slip(detail, _FIXES[expected.needs])
-        if dtype.kind not in "biufU" or dtype.itemsize > MAX_CELL_BYTES:
+        if dtype.kind not in "biufU" or (
+            dtype.itemsize > MAX_CELL_BYTES and expected.needs != "any"
+        ):
             raise Slip(f"Its predictions have the type {dtype}.", _FIXES[expected.needs])
         values: Array = np.load(path, allow_pickle=False)
     except Slip:

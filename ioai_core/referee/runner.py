@@ -1,50 +1,166 @@
-"""Holds the jobs' inputs, ready for workers. It has no held-out labels, so it can run anywhere."""
+"""Runs a solution's jobs on this machine. It has no answers, so it can run anywhere."""
 
-import shutil
-import tempfile
-import weakref
-from collections.abc import Iterable
+import contextlib
+import functools
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-from ioai_core.loading.solution import Solution
-from ioai_core.referee.attempt import Attempt
-from ioai_core.referee.jobs import Job
-from ioai_core.referee.listener import Listener
-from ioai_core.referee.trial import Setting, Share, StagedJob, Trial
-from ioai_core.sandbox.launch import workspace
+from ioai_core.referee.explain import Explainer
+from ioai_core.referee.hooks_job import HooksJob
+from ioai_core.referee.job import Share, Terms
+from ioai_core.referee.listener import InTurn, Listener
+from ioai_core.referee.program_job import ProgramJob
+from ioai_core.sandbox import system
+from ioai_core.sandbox.client import Cancelled, Switch, folder_of
+from ioai_core.sandbox.grants import grants_without
+from ioai_core.sandbox.order import MB
+from ioai_core.sandbox.waiting import as_finished
+from ioai_core.solutions.solution import Solution
+from ioai_core.types.attempt import Attempt, Measured
 from ioai_core.types.dataset import Inputs
-from ioai_core.types.problem import Rules
-from ioai_core.types.scoring import Expected
+from ioai_core.types.records import Failure
+from ioai_core.types.split import Split
 from ioai_core.worker.inputs import InputFile
 
 
 class Runner:
     """Writes the jobs' inputs once, for any number of solutions."""
 
-    def __init__(
-        self, jobs: Iterable[Job], expected: Expected, seed: int, private: Iterable[Path]
-    ) -> None:
-        self._folder = Path(tempfile.mkdtemp(dir=workspace()))
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-        self._has_tables = False
-        self._jobs: list[StagedJob] = []
-        test = None
-        for job in jobs:
-            test = test or self._stage(job.X_test, "test")
-            held_out = [] if job.X_held_out is None else [self._stage(job.X_held_out, "held-out")]
-            splits = [self._stage(job.X_train, "train"), *held_out, test]
-            rows = 0 if job.X_held_out is None else len(job.X_held_out)
-            labels = self._stage(job.y_train, "labels")
-            self._jobs.append(
-                StagedJob(job.name, splits, labels, rows, rows + len(job.X_test), job.final)
-            )
-        self._setting = Setting(expected, seed, list(private), self._has_tables)
+    def __init__(self, private: Sequence[Path], own_code: bool) -> None:
+        self._private, self._own_code = private, own_code
+        self._folder, self._lock = folder_of(self), threading.RLock()
+        self._staged: dict[object, InputFile] = {}
 
-    def _stage(self, values: Inputs, role: str) -> InputFile:
-        self._has_tables |= hasattr(values, "columns")
-        return InputFile.of(values, self._folder / f"{len(self._jobs)}-{role}")
+    def attempts(
+        self,
+        solution: Solution,
+        splits: Sequence[Split],
+        terms: Terms,
+        listener: Listener,
+        shares: Sequence[Share] = (),
+        switch: Switch | None = None,
+    ) -> Generator[Attempt, None, None]:
+        """In the splits' order, up to the first that fails. Jobs run side by side, one a share.
 
-    def attempt(
-        self, solution: Solution, rules: Rules, listener: Listener, share: Share | None = None
-    ) -> Attempt:
-        return Trial(self._setting, solution, rules, listener, share).run(self._jobs)
+        A program that fails on a fold, say through a size that is written out, goes on to the
+        test set.
+        """
+        libraries, refusal = _libraries_used(solution, terms)
+        if refusal := solution.refusal or refusal:
+            yield Attempt(splits[-1].name, failure=refusal, measured=libraries)
+            return
+        shares = shares or _spare_shares(terms, len(splits))
+        with contextlib.closing(
+            self._side_by_side(solution, splits, terms, listener, shares, switch or Switch())
+        ) as attempts:
+            for attempt in attempts:
+                rule = attempt.failure and attempt.failure.rule
+                if rule == "memory" and len(shares) > 1 and not terms.rules.memory_mb:
+                    attempts.close()  # It had only a part of the memory that is its due.
+                    alone = _spare_shares(terms, 1)
+                    rest = splits[[split.name for split in splits].index(attempt.split) :]
+                    yield from self.attempts(solution, rest, terms, listener, alone, switch)
+                    return
+                yield replace(attempt, measured=attempt.measured | libraries)
+
+    def _side_by_side(
+        self,
+        solution: Solution,
+        splits: Sequence[Split],
+        terms: Terms,
+        listener: Listener,
+        shares: Sequence[Share],
+        switch: Switch,
+    ) -> Generator[Attempt, None, None]:
+        # Anew, for a package installed since.
+        grants = replace(grants_without(self._private), any_unix_socket=self._own_code)
+        free: queue.SimpleQueue[Share] = queue.SimpleQueue()
+        for share in shares:
+            free.put(share)
+        groups: dict[object, list[Split]] = {}
+        for split in splits:
+            groups.setdefault(split if solution.is_program else split.arrays, []).append(split)
+        # A program prints much the same on every split.
+        turns = {
+            key: InTurn(listener, prints=not (n and solution.is_program))
+            for n, key in enumerate(groups)
+        }
+        switches = {key: Switch() for key in groups}
+
+        def run(key: object) -> dict[Split, Attempt]:
+            share, attempts = free.get(), {}
+            make = ProgramJob if solution.is_program else functools.partial(HooksJob, self._stage)
+            try:
+                job = make(terms, solution, grants, share, turns[key], switches[key])
+                for split in groups[key]:
+                    if switches[key].is_off:
+                        raise Cancelled
+                    attempts[split] = attempt = job.attempt(split, is_last=split is splits[-1])
+                    if attempt.failure:
+                        for later in splits[splits.index(split) + 1 :]:
+                            if not _goes_on(solution, attempt, later):
+                                switches[_key_of(later, groups)].close()
+                        break
+            finally:
+                free.put(share)
+            return attempts
+
+        with ThreadPoolExecutor(len(shares)) as pool, contextlib.ExitStack() as stack:
+            for each in switches.values():
+                stack.enter_context(switch.over(each))
+            futures = {key: pool.submit(run, key) for key in groups}
+            failed = None
+            for split in splits:
+                if failed is None or _goes_on(solution, failed, split):
+                    turns[key := _key_of(split, groups)].begin()
+                    attempt = next(as_finished([futures[key]])).result()[split]
+                    failed = attempt if attempt.failure else failed
+                    yield attempt
+
+    def _stage(self, key: object, values: Callable[[], Inputs]) -> InputFile:
+        with self._lock:
+            if key not in self._staged:
+                self._staged[key] = InputFile.of(values(), self._folder / str(len(self._staged)))
+            return self._staged[key]
+
+
+def _key_of(split: Split, groups: dict[object, list[Split]]) -> object:
+    return next(key for key, group in groups.items() if split in group)
+
+
+def _goes_on(solution: Solution, failed: Attempt, later: Split) -> bool:
+    is_error = failed.failure is not None and not failed.failure.rule
+    return solution.is_program and is_error and not later.is_fold
+
+
+def _libraries_used(solution: Solution, terms: Terms) -> tuple[Measured, Failure | None]:
+    if (allowed := terms.rules.libraries) is None:
+        return {}, None
+    used = {name.partition(".")[0]: place for name, place in solution.imports.items()}
+    used = {n: p for n, p in used.items() if n not in {*sys.stdlib_module_names, "ioai_core"}}
+    measured: Measured = {"libraries": ", ".join(sorted(used)) or "none"}
+    for name in sorted(used.keys() - set(allowed)):
+        explain = Explainer(solution, terms.rules)
+        return measured, explain.broken("libraries", f"It imports {name}.", "import", [used[name]])
+    return measured, None
+
+
+def _spare_shares(terms: Terms, jobs: int) -> list[Share]:
+    """As many as the machine has room for. Only a rule on threads pins them to their cores."""
+    cores, memory, each = system.usable_cores(), system.spare_memory(), terms.threads
+    first = os.getpid() % len(cores)  # So that two runs at once tend to get different ones.
+    cores = cores[first:] + cores[:first]
+    count = max(1, min(jobs, len(cores) // each, memory // ((terms.rules.memory_mb or 1) * MB)))
+    return [
+        Share(
+            tuple(cores[n * each : (n + 1) * each]) if terms.rules.threads else None,
+            memory // count,
+        )
+        for n in range(count)
+    ]

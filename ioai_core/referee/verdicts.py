@@ -1,29 +1,34 @@
 """One verdict for each rule that a run reached, which says how far it can be trusted."""
 
-from ioai_core.referee.attempt import Attempt
+from collections.abc import Sequence
+
+from ioai_core.types.attempt import Attempt, escapes_of, worst_of
 from ioai_core.types.problem import Rules
 from ioai_core.types.records import Verdict
 
 
-def verdicts_of(attempt: Attempt, rules: Rules) -> list[Verdict]:
+def verdicts_of(attempts: Sequence[Attempt], rules: Rules) -> list[Verdict]:
+    measured, escapes = worst_of(each.measured for each in attempts), escapes_of(attempts)
+    unprotected = {name for each in attempts for name in each.unprotected}
+    failure = attempts[-1].failure
     # A free model could make features of its own, from inputs that it smuggled through.
     ruled_model = rules.model is not None
     table: dict[str, tuple[int | float | str | None, str, bool]] = {
         "time": (rules.seconds, "s", True),
         "features": (rules.max_features, "", ruled_model),
-        "labels": ("not given", "", ruled_model and "files" not in attempt.unprotected),
+        "labels": ("not given", "", ruled_model and "files" not in unprotected),
         "model": (str(rules.model), "", True),
         "memory": (rules.memory_mb, "MB", True),
-        "threads": (rules.threads, "cores", not attempt.escapes),
+        "threads": (rules.threads, "cores", not escapes),
         "libraries": (", ".join(rules.libraries or ()), "", False),
     }
-    broken = attempt.failure.rule if attempt.failure else None
+    broken = failure.rule if failure else None
     statements = rules.in_words()
-    if attempt.failure and broken and broken not in statements:  # A limit that guards the machine.
-        statements[broken] = attempt.failure.headline.partition(": ")[2]
+    if failure and broken and broken not in statements:  # A limit that guards the machine.
+        statements[broken] = failure.headline.partition(": ")[2]
     verdicts = []
     for rule, statement in statements.items():
-        if rule in attempt.measured or rule == broken:
+        if rule in measured or rule == broken:
             limit, unit, enforced = table.get(rule, (None, "", True))
             verdicts.append(
                 Verdict(
@@ -31,13 +36,13 @@ def verdicts_of(attempt: Attempt, rules: Rules) -> list[Verdict]:
                     statement=statement,
                     ok=rule != broken,
                     limit=statement if limit is None else limit,
-                    measured=attempt.measured.get(rule, "more"),
+                    measured=measured.get(rule, "more"),
                     unit=unit,
                     enforced=enforced,
                 )
             )
-    if "time" in attempt.measured:
-        missing = ", ".join(sorted(attempt.unprotected))
+    if "time" in measured:
+        missing = ", ".join(sorted(unprotected))
         verdicts.append(
             Verdict(
                 rule="confinement",
@@ -45,7 +50,7 @@ def verdicts_of(attempt: Attempt, rules: Rules) -> list[Verdict]:
                 ok=True,
                 limit="files, network, signals",
                 measured=f"protection missing: {missing}" if missing else "confined",
-                enforced=not attempt.escapes,
+                enforced=not escapes,
             )
         )
     return verdicts

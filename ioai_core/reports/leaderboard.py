@@ -16,11 +16,18 @@ def write_spreadsheet(record: GradeRecord) -> None:
         path.open("w", encoding="utf-8-sig", newline="") as file,
     ):
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow([*_HEADER, "scored_on", "confined"])
+        parts = [f"subtask {each.name}" for each in record.rows[0].subtasks]
+        parts = [f"{name} {kind}" for name in parts for kind in ("score", "points")] * (
+            len(parts) > 1
+        )
+        writer.writerow([*_HEADER, "scored_on", "confined", *parts])
         for row in record.rows:
             cells = [row.rank, row.solution, row.status, row.score, row.points, row.seconds]
             cells += [words.verdict_of(row), row.error.detail if row.error else ""]
             cells += [record.scored_on, "yes" if record.confined else "no"]
+            cells += [
+                cell for each in row.subtasks * bool(parts) for cell in (each.score, each.points)
+            ]
             writer.writerow([_as_text(cell) if isinstance(cell, str) else cell for cell in cells])
 
 

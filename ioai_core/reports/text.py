@@ -11,11 +11,12 @@ from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
 from ioai_core.types.rankings import CompareRecord, GradeRecord
-from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
+from ioai_core.types.records import CheckRecord, RunRecord, SubtaskScore, VerifyRecord
+from ioai_core.types.subtasks import Question, Subtask
 
 WIDTH, MAX_EVIDENCE = 100, 4
 _COLOURS = {"ok": "green", "passed": "green", "broken": "red", "failed": "red"}
-_COLOURS |= {"off": "yellow", "skipped": "yellow"}
+_COLOURS |= {"off": "yellow", "skipped": "yellow", "missing": "yellow", "invalid": "red"}
 
 
 def run_text(record: RunRecord) -> str:
@@ -27,15 +28,27 @@ def run_text(record: RunRecord) -> str:
         traceback = record.folder / "traceback.txt"
         details = traceback if traceback.exists() else record.folder / "run.json"
         return "\n".join([*lines, style(f"  Details: {near(details)}", dim=True)])
-    assert record.submission
+    short = words.shortfall(record.subtasks)
+    first = f"{title} {words.on_data(record)}" + style(f": {short}", fg="yellow") * bool(short)
     score = style(words.number(record.score), bold=True)
-    rules = _table(words.verdict_table(record.verdicts, record.time_limit), header=False)
-    above = [(record.metric, f"{score} ({words.direction(record)})"), *words.run_facts(record)]
-    below = [("Time", words.timings(record)), ("Submission", near(record.submission))]
-    below += [("Note", note) for note in record.notes]
+    beside = f"{score} ({words.basis(record)})" if record.score is not None else words.basis(record)
+    above = [(record.metric, beside), *words.run_facts(record)]
+    below = [("Time", words.timings(record))]
+    below += [("Submission", near(record.submission))] if record.submission else []
+    below += [("Note", plain(note)) for note in record.notes]
     width = max(len(name) for name, _ in above + below)
     top, bottom = ([f"  {n:{width}}  {text}" for n, text in facts] for facts in (above, below))
-    return "\n".join([f"{title} {words.on_data(record)}", "", *top, "", *rules, "", *bottom])
+    if error := record.fold_error:
+        top += ["", style(f"  It ran on the test set, and {error.headline}", fg="red")]
+        top += [f"  {plain(line)}" for line in words.failure_lines(error)]
+    rules = _table(words.verdict_table(record.verdicts, record.time_limit), header=False)
+    return "\n".join([first, "", *top, *_subtasks(record.subtasks), "", *rules, "", *bottom])
+
+
+def _subtasks(subtasks: list[SubtaskScore], faults: bool = True) -> list[str]:
+    if not (table := words.subtask_table(subtasks)).rows:
+        return []
+    return ["", *_table(table), *(f"  {plain(f)}" for f in words.subtask_faults(subtasks) * faults)]
 
 
 def next_step_text(problem: str, data: str | None) -> str:
@@ -57,17 +70,18 @@ def progress_text(record: RunRecord, last: float | None, best: float | None) -> 
 
 
 def verify_text(record: VerifyRecord) -> str:
-    title = f"{plain(record.file.name)} is {{}} for {record.problem}, {words.on_data(record)}"
+    verdict = style("valid", fg="green", bold=True)
+    lines = [f"  {record.rows:,} rows"]
     if not record.valid:
-        lines = [title.replace("{}", style("not valid", fg="red", bold=True))]
-        return "\n".join(lines + [f"  {plain(fault)}" for fault in record.faults])
-    lines = [title.replace("{}", style("valid", fg="green", bold=True)), f"  {record.rows:,} rows"]
-    if record.score is None:
-        lines.append("  Not scored: that needs --answers.")
-    else:
-        points = "" if record.points is None else f", for {record.points:.4g} points"
+        verdict = style("not valid", fg="red", bold=True)
+        lines = [f"  {plain(fault)}" for fault in record.faults]
+    if record.score is not None:
+        points = "" if record.points is None else f", for {words.points(record.points)} points"
         lines.append(f"  {record.metric} {words.number(record.score)}{points}")
-    return "\n".join(lines + [f"  {note}" for note in record.notes])
+    elif record.valid:
+        lines.append("  Not scored: that needs --answers.")
+    title = f"{plain(record.file.name)} is {verdict} for {record.problem}, {words.on_data(record)}"
+    return "\n".join([title, *lines, *_subtasks(record.subtasks, faults=False)])
 
 
 def compare_text(record: CompareRecord) -> str:
@@ -76,7 +90,7 @@ def compare_text(record: CompareRecord) -> str:
     ]
     for table in words.compare_tables(record):
         lines += ["", *_table(table)] * bool(table.rows)
-    notes = [f"  {note}" for note in words.compare_notes(record)]
+    notes = [f"  {plain(note)}" for note in words.compare_notes(record)]
     return "\n".join([*lines, "", *notes, f"  Page: {near(record.page)}"])
 
 
@@ -107,11 +121,23 @@ def check_text(record: CheckRecord) -> str:
     return "\n".join([record.problem, *_table(words.Table(["", "", ""], rows), header=False)])
 
 
-def problem_text(name: str, problem: Problem, solutions: dict[str, str]) -> str:
+def problem_text(
+    name: str, problem: Problem, subtasks: list[Subtask], solutions: dict[str, str]
+) -> str:
     lines = [style(f"{problem.title} ({name})", bold=True), "", problem.statement.strip()]
     lines += ["", "Rules", *(f"  {rule}" for rule in problem.rules.in_words().values())]
     if problem.points:
         lines += ["", f"Points: {problem.points}"]
+    if subtasks:
+        rows = [
+            [
+                each.name,
+                "a question" if isinstance(each, Question) else each.scorer.name,
+                str(each.points or ""),
+            ]
+            for each in subtasks
+        ]
+        lines += ["", "Subtasks", *_table(words.Table(["", "", ""], rows), header=False)]
     if solutions:
         table = words.Table(["", ""], [list(pair) for pair in solutions.items()])
         lines += ["", "Named solutions", *_table(table, header=False)]
@@ -148,7 +174,7 @@ def _table(table: words.Table, header: bool = True) -> Iterable[str]:
             cell.rjust(width) if place in table.numeric else cell.ljust(width)
             for place, (cell, width) in enumerate(zip(row, widths, strict=True))
         ]
-        if not header and row[0] in _COLOURS:
+        if row and not table.header[0] and row[0] in _COLOURS:
             cells[0] = style(cells[0], fg=_COLOURS[row[0]])
         line = f"  {'  '.join(cells)}".rstrip()
         yield style(line, dim=True) if header and not number else line

@@ -3,8 +3,9 @@
 import textwrap
 from dataclasses import dataclass
 
+from ioai_core.errors import some
 from ioai_core.types.rankings import NOT_RUN, CompareRecord, CompareRow, GradeRecord, GradeRow, Row
-from ioai_core.types.records import Failure, ProblemRecord, RunRecord, Verdict
+from ioai_core.types.records import Failure, ProblemRecord, RunRecord, SubtaskScore, Verdict
 
 NO_FINDINGS = "None of the patterns that explore looks for stands out from chance."
 NOISE_NOTE = "A gap marked (noise) is inside the 95% margin of a paired bootstrap."
@@ -41,6 +42,50 @@ def direction(record: RunRecord | CompareRecord | GradeRecord) -> str:
     return f"{'higher' if record.greater_is_better else 'lower'} is better"
 
 
+def shortfall(subtasks: list[SubtaskScore]) -> str:
+    """Which subtasks are missing or invalid, or nothing."""
+    parts = []
+    for status in ("missing", "invalid"):
+        if names := [each.name for each in subtasks if each.status == status]:
+            are = "s {} are" if len(names) > 1 else " {} is"
+            parts.append(f"subtask{are.format(some(names, 12))} {status}")
+    return ", and ".join(parts)
+
+
+def subtask_table(subtasks: list[SubtaskScore]) -> Table:
+    """No rows where there is only one, which the score above says all about."""
+
+    def cells(each: SubtaskScore) -> list[str]:
+        worth = "" if each.out_of is None else f"{points(each.points) or '?'} of {each.out_of:g}"
+        where = f"the {each.scored_on}" if each.scored_on else ""
+        return [each.status, each.name, each.metric, number(each.score), worth, where]
+
+    header = ["", "Subtask", "Metric", "Score", "Points", "Scored on"]
+    rows = list(map(cells, subtasks)) if len(subtasks) > 1 else []
+    return Table(header, rows, frozenset({3, 4})).without_empty_columns()
+
+
+def subtask_faults(subtasks: list[SubtaskScore]) -> list[str]:
+    return [f"Subtask {each.name}: {each.faults[0]}" for each in subtasks if each.faults]
+
+
+def points(value: float | None) -> str:
+    return "" if value is None else f"{value:.4g}"
+
+
+def basis(record: RunRecord) -> str:
+    """What stands beside the score."""
+    if record.score is None:
+        return (
+            "not scored"
+            if record.fold_error or shortfall(record.subtasks)
+            else "not scored: no answers are known"
+        )
+    where = ", on the hidden test labels" if record.scored_on == "test set" else ""
+    where = where if record.submission else ", on the first fold alone"
+    return direction(record) + where
+
+
 def failure_lines(failure: Failure) -> list[str]:
     place = [": ".join(filter(None, [failure.place, failure.code]))] if failure.place else []
     return [failure.detail, *place, *filter(None, [failure.fix])]
@@ -52,7 +97,7 @@ def run_facts(record: RunRecord) -> list[tuple[str, str]]:
     if len(record.fold_scores) > 1:
         facts.append(("Folds", "  ".join(map(number, record.fold_scores))))
     if record.points is not None:
-        facts.append(("Points", f"{record.points:.4g}"))
+        facts.append(("Points", points(record.points)))
     if published := record.published:
         whose = "" if published.solution == record.solution else f" for {published.solution}"
         other = ", which are other data" * record.data.practice
@@ -63,7 +108,10 @@ def run_facts(record: RunRecord) -> list[tuple[str, str]]:
 def timings(record: RunRecord) -> str:
     names = {"referee": "starting workers and scoring"}
     spent = {names.get(stage, stage): s for stage, s in record.timings.items() if s >= 0.005}
-    return ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in spent.items())
+    threads = (
+        f"; {record.threads} thread{'s' * (record.threads > 1)} a job" if record.threads else ""
+    )
+    return ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in spent.items()) + threads
 
 
 def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
@@ -86,7 +134,7 @@ def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
 
 def verdict_of(row: Row) -> str:
     if row.error is None:
-        return "ok" if row.score is not None else "valid, unscored"
+        return shortfall(row.subtasks) or ("ok" if row.score is not None else "valid, unscored")
     if row.error.rule:
         return row.error.headline
     return textwrap.shorten(f"{row.error.headline}: {row.error.detail}", 70, placeholder="...")
@@ -109,13 +157,13 @@ def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
 
     names = ["Published", "Features", "Seconds", "Verdict"]
     ranked = Table(
-        ["Rank", "Solution", record.metric, "Gap to best", *names],
+        ["Rank", "Solution", record.metric, "Points", "Gap to best", *names],
         [
-            [str(r.rank), r.solution, number(r.score), gap_of(r), *shared(r)]
+            [str(r.rank), r.solution, number(r.score), points(r.points), gap_of(r), *shared(r)]
             for r in record.rows
             if r.rank
         ],
-        frozenset({0, 2, 4, 5, 6}),
+        frozenset({0, 2, 3, 5, 6, 7}),
     )
     apart = Table(
         ["Not ranked", "Analysis only", *names],
@@ -126,7 +174,7 @@ def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
 
 
 def compare_notes(record: CompareRecord) -> list[str]:
-    notes = [NOISE_NOTE]
+    notes = [NOISE_NOTE, *(f"{row.solution}: {note}" for row in record.rows for note in row.notes)]
     if places := list(dict.fromkeys(row.published.on for row in record.rows if row.published)):
         other = ": other data than these" * record.data.practice
         notes.append(f"Published scores are on {' or '.join(places)}{other}.")
@@ -134,14 +182,27 @@ def compare_notes(record: CompareRecord) -> list[str]:
 
 
 def grade_table(record: GradeRecord) -> Table:
-    def cells(row: GradeRow) -> list[str]:
-        points = "" if row.points is None else f"{row.points:.4g}"
-        seconds = "" if row.seconds is None else f"{row.seconds:.2f}"
-        start = [str(row.rank or ""), row.solution, number(row.score)]
-        return [*start, points, gap_of(row), seconds, verdict_of(row)]
+    names = [f"#{each.name}" for each in record.rows[0].subtasks] if record.rows else []
+    names *= len(names) > 1
 
-    header = ["Rank", "Entrant", record.metric, "Points", "Gap to above", "Seconds", "Verdict"]
-    table = Table(header, list(map(cells, record.rows)), frozenset({0, 2, 3, 5}))
+    def cells(row: GradeRow) -> list[str]:
+        seconds = "" if row.seconds is None else f"{row.seconds:.2f}"
+        start = [str(row.rank or ""), row.solution, number(row.score), points(row.points)]
+        parts = [points(each.points) or number(each.score) for each in row.subtasks[: len(names)]]
+        return [*start, *parts, gap_of(row), seconds, verdict_of(row)]
+
+    header = [
+        "Rank",
+        "Entrant",
+        record.metric,
+        "Points",
+        *names,
+        "Gap to above",
+        "Seconds",
+        "Verdict",
+    ]
+    numeric = frozenset({0, *range(2, 4 + len(names)), 5 + len(names)})
+    table = Table(header, list(map(cells, record.rows)), numeric)
     return table.without_empty_columns()
 
 

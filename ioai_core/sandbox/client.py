@@ -5,9 +5,10 @@ import json
 import os
 import pickle
 import queue
+import shutil
 import stat
 import tempfile
-import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
@@ -18,11 +19,43 @@ from ioai_core.sandbox.libraries import to_preload
 from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Task
 from ioai_core.sandbox.waiting import in_background, next_in
 
-_order_pipes: dict[IO[bytes], threading.Thread] = {}
-
 
 class Cancelled(Exception):
     """The task was called off, so it has no result, good or bad."""
+
+
+class Switch:
+    """Calls off the tasks that are run under it, now or later, from any thread."""
+
+    def __init__(self) -> None:
+        self.is_off = False
+        self._running: set[IO[bytes] | Switch] = set()
+
+    def close(self) -> None:
+        self.is_off = True
+        for each in list(self._running):
+            with contextlib.suppress(OSError):
+                each.close()
+
+    @contextlib.contextmanager
+    def over(self, part: "IO[bytes] | Switch") -> Iterator[None]:
+        """The part is closed at the end. A keeper ends its worker when its order pipe closes."""
+        self._running.add(part)
+        try:
+            if self.is_off:
+                raise Cancelled
+            yield
+        finally:
+            self._running.discard(part)
+            with contextlib.suppress(OSError):
+                part.close()
+
+
+def folder_of(owner: object) -> Path:
+    """A new private folder, which lasts as long as its owner."""
+    folder = Path(tempfile.mkdtemp(dir=launch.workspace()))
+    weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 @contextlib.contextmanager
@@ -43,36 +76,33 @@ def execute(
     libraries: Sequence[str] = (),
     on_stage: Callable[[str], None] = lambda stage: None,
     on_print: Callable[[str], None] = lambda text: None,
+    switch: Switch | None = None,
 ) -> Outcome:
     """Runs the task in a fresh worker. However this ends, none of its processes is left."""
     modules = to_preload([*libraries, type(task).__module__])
     order = Order(pickle.dumps(task), modules, scratch, limits, grants)
     orders, events = launch.start_keeper(order.libraries)
-    _order_pipes[orders] = threading.current_thread()
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    reader = in_background(lambda: _forward(events, lines))
+    reader, switch = in_background(lambda: _forward(events, lines)), switch or Switch()
     outcome, printed, heard = None, "", False
     try:
-        with contextlib.suppress(OSError, ValueError):
-            pickle.dump(order, orders)
-            orders.flush()
-        while outcome is None and (line := next_in(lines)):
-            event, heard = json.loads(line), True
-            if "stage" in event:
-                on_stage(event["stage"])
-            elif "print" in event:
-                printed = event["print"].strip() or printed
-                on_print(event["print"])
-            else:
-                outcome = Outcome(**event["outcome"])
+        with switch.over(orders):
+            with contextlib.suppress(OSError, ValueError):
+                pickle.dump(order, orders)
+                orders.flush()
+            while outcome is None and (line := next_in(lines)):
+                event, heard = json.loads(line), True
+                if "stage" in event:
+                    on_stage(event["stage"])
+                elif "print" in event:
+                    printed = event["print"].strip() or printed
+                    on_print(event["print"])
+                else:
+                    outcome = Outcome(**event["outcome"])
     finally:
-        cancelled = orders.closed
-        del _order_pipes[orders]
-        with contextlib.suppress(OSError):
-            orders.close()
         if outcome is None and heard:
             reader.join()  # Wait for the keeper to end the worker.
-    if cancelled:
+    if switch.is_off:
         raise Cancelled
     if outcome is None and heard:  # The keeper was killed, and the worker went with it.
         return Outcome(started=True)
@@ -89,15 +119,7 @@ def _forward(events: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
     lines.put(b"")
 
 
-def cancel(threads: Sequence[threading.Thread]) -> None:
-    """Calls off the tasks that these threads are waiting for."""
-    for orders, thread in list(_order_pipes.items()):
-        if thread in threads:
-            with contextlib.suppress(OSError):
-                orders.close()
-
-
-def result_file(scratch: Path, name: str) -> Path | None:
+def result_file(scratch: Path, name: str | Path) -> Path | None:
     """A plain file that the worker wrote. A link could lead to the labels, and a pipe hang."""
     with contextlib.suppress(OSError):
         state = os.lstat(scratch / name)

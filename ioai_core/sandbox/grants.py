@@ -32,7 +32,7 @@ def library_folders() -> frozenset[Path]:
     return frozenset(Path(folder).resolve() for folder in folders if os.path.exists(folder))
 
 
-def grants_without(hidden: Iterable[Path], any_unix_socket: bool = False) -> Grants:
+def grants_without(hidden: Iterable[Path]) -> Grants:
     """Landlock can only allow, so a folder that holds a secret is granted piece by piece."""
     secrets = {path.resolve() for path in [*hidden, cache_folder(), workspace()]}
     holding_secrets = {str(parent) for path in secrets for parent in path.parents}
@@ -48,4 +48,4 @@ def grants_without(hidden: Iterable[Path], any_unix_socket: bool = False) -> Gra
         listable.append(path)  # Imports list the folder. That shows names, and no contents.
         with contextlib.suppress(OSError), os.scandir(path) as entries:
             pending.update(entry.path for entry in entries if not entry.is_symlink())
-    return Grants(tuple(set(readable)), tuple(set(listable)), any_unix_socket)
+    return Grants(tuple(set(readable)), tuple(set(listable)))

@@ -134,7 +134,8 @@ class _Keeper:
             outcome.cpu_seconds = max(outcome.cpu_seconds, spent)
         if outcome.peak_memory > limits.memory:
             return "memory"
-        return "disk" if disk_used(self.order.scratch, members) > limits.disk else None
+        used = disk_used(self.order.scratch, members, limits.files)
+        return "disk" if used > limits.disk else None
 
     def _ask_for_stack(self) -> None:
         """Has the worker say which line it is on. faulthandler answers without the GIL."""

@@ -12,9 +12,14 @@ from pathlib import Path
 
 import threadpoolctl
 
-_TRUSTED = {"ioai_core", "cloudpickle", "joblib", "numpy", "pandas", "scipy", "sklearn", "skrub"}
+_TRUSTED = {
+    *("ioai_core", "cloudpickle", "joblib", "matplotlib"),
+    *("numpy", "pandas", "scipy", "sklearn", "skrub"),
+}
+_NOT_IN_ALL = ("ioai_core.worker.", "matplotlib.pyplot")
 _SLOW_IMPORT = re.compile(
-    rb"(?:from|import) +(joblib|pandas|scipy|sklearn|skrub)\b(?:(?:\.| +import +)([a-z]\w*))?"
+    rb"(?:from|import) +(joblib|matplotlib|pandas|scipy|sklearn|skrub)\b"
+    rb"(?:(?:\.| +import +)([a-z]\w*))?"
 )
 _requested: set[str] = set()
 _pools: list[threadpoolctl.ThreadpoolController] = []
@@ -56,7 +61,7 @@ def preload(modules: Iterable[str]) -> None:
         part = rest.partition(".")[0]
         with contextlib.suppress(ImportError):  # The solution's own import will report it.
             public = getattr(importlib.import_module(package), "__all__", ())
-            if module.startswith("ioai_core.worker."):
+            if module.startswith(_NOT_IN_ALL):
                 importlib.import_module(module)
             elif package != "ioai_core" and part in public:
                 getattr(sys.modules[package], part, None)  # These packages import on access.

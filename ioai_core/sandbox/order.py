@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
 
 MB = 2**20
+MAX_FILES = 5_000
 Ending: TypeAlias = Literal["done", "died", "cancelled", "time", "memory", "disk", "processes"]
 
 
@@ -22,7 +23,11 @@ class Limits:
     seconds: float
     memory: int
     disk: int
+    files: int = MAX_FILES
+    threads: int = 1
+    """The size of the libraries' pools, which can change a result."""
     cores: tuple[int, ...] | None = None
+    """Where it must stay."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,12 @@ def can_fork() -> bool:
     )
 
 
+def can_confine_files() -> bool:
+    from ioai_core.sandbox import landlock
+
+    return can_fork() and landlock.version() >= landlock.TRUNCATION_SINCE
+
+
 def usable_cores() -> list[int]:
     """As many as may be kept busy at once. A container may see more than its quota pays for."""
     has_affinity = hasattr(os, "sched_getaffinity")

@@ -11,7 +11,6 @@ import psutil
 from ioai_core.sandbox import counters
 
 MAX_PROCESSES = 64 + 2 * (os.cpu_count() or 1)
-MAX_FILES = 5_000
 UNREADABLE = (psutil.Error, OSError, SystemError)
 """What psutil raises for a process that is ending or is not ours. The last two are macOS's."""
 
@@ -41,7 +40,7 @@ def cpu_seconds(pid: int) -> float:
         return 0.0
 
 
-def disk_used(scratch: Path, members: list[int]) -> int:
+def disk_used(scratch: Path, members: list[int], max_files: int) -> int:
     """Bytes in the scratch folder, and in files that were deleted but are still open."""
     total, count, folders = 0, 0, [str(scratch)]
     for folder in folders:
@@ -49,7 +48,7 @@ def disk_used(scratch: Path, members: list[int]) -> int:
             return sys.maxsize  # It could hide any amount.
         with contextlib.suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if (count := count + 1) > MAX_FILES:
+                if (count := count + 1) > max_files:
                     return sys.maxsize
                 if entry.is_dir(follow_symlinks=False):
                     folders.append(entry.path)

@@ -45,8 +45,7 @@ def work(order: Order, confine: bool) -> None:
 
     # Confinement holds for this thread and those it starts, so no other may exist yet.
     unprotected = confinement.confine(order) if confine else confinement.PROTECTIONS
-    if order.limits.cores:
-        cap_threads(len(order.limits.cores))
+    cap_threads(order.limits.threads)
     faulthandler.enable(keeper)
     if hasattr(signal, "SIGUSR2"):
         faulthandler.register(signal.SIGUSR2, keeper)

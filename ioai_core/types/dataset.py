@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +19,40 @@ Inputs: TypeAlias = Any
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PublicData:
-    """What a solution is given."""
+    """What hooks are given. A problem with no labels has no training rows."""
 
-    X_train: Inputs
-    y_train: Array
-    X_test: Inputs
+    X_train: Inputs = None
+    y_train: Any = None
+    X_test: Inputs = None
 
     def __repr__(self) -> str:
-        shapes = (
-            f"{name}: {getattr(self, name).shape}" for name in ("X_train", "y_train", "X_test")
-        )
-        return f"<{', '.join(shapes)}>"
+        given = {name: getattr(self, name) for name in ("X_train", "y_train", "X_test")}
+        return f"<{', '.join(f'{name}: {X.shape}' for name, X in given.items() if X is not None)}>"
+
+
+class DataFiles(Protocol):
+    """A loader's knowledge of the files that it read, which lets programs run on folds."""
+
+    @property
+    def paths(self) -> list[Path]: ...
+
+    def describes(self, dataset: Dataset) -> bool:
+        """Whether the plugin has left the rows and labels as they were read."""
+
+    def public_test(self, folder: Path) -> list[Path]:
+        """Writes a file in place of each that holds the test labels."""
+
+    def fold_ids(self, fold: Fold) -> Array | None:
+        """The held-out rows' own IDs, if they have any."""
+
+    def write_fold(self, folder: Path, fold: Fold, test_rows: Array, ids: Array) -> list[Path]:
+        """Writes each file that differs in the fold. Its rows are dressed as these test rows."""
+
+    def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
+        """A split's `train` and `test` tables with all their columns, for its questions."""
+
+    def has_training_labels(self, content: bytes) -> bool:
+        """Whether a file that a solution brought holds rows of the training set, with labels."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -40,8 +65,11 @@ class Dataset(PublicData):
     """The labels' column names, which let a test table with its target serve as the answers."""
     training_only: Inputs | None = None
     """The training table's ID and dropped columns: for folds and `explore`, never for solutions."""
+    test_only: Inputs | None = None
+    """The test table's columns that are no inputs, which may say whose subtask a row is."""
     test_labels_in: str | None = None
     """The name of a data file that also holds the test labels, and so cannot be handed out."""
+    files: DataFiles | None = None
 
     def __post_init__(self) -> None:
         for name in ("y_train", "y_valid", "test_ids"):
@@ -54,15 +82,26 @@ class Dataset(PublicData):
             ("X_valid", "y_valid"),
         ]:
             X, other = getattr(self, inputs), getattr(self, rows)
-            if X is None and other is None and inputs == "X_valid":
+            if X is None and (other is None or (inputs == "X_test" and self.X_train is None)):
                 continue
-            if not (isinstance(X, np.ndarray) or hasattr(X, "columns")) or other is None:
+            if not (isinstance(X, np.ndarray) or is_table(X)) or other is None:
                 raise DataError(f"{inputs} must be an array or a DataFrame, and come with {rows}.")
             if len(X) != len(other) or not len(X):
                 raise DataError(f"{inputs} has {len(X):,} rows and {rows} has {len(other):,}.")
-            if X.shape[1:] != self.X_train.shape[1:]:
+            if self.X_train is not None and X.shape[1:] != self.X_train.shape[1:]:
                 shapes = f"{X.shape[1:]}, but X_train's have {self.X_train.shape[1:]}"
                 raise DataError(f"{inputs} has rows of shape {shapes}.")
+
+    def labels(self, y: Array, targets: Sequence[str]) -> Array:
+        """Some of y's targets, each in its own type. With no names, all."""
+        if not targets or y.ndim == 1:
+            return y
+        chosen = y[:, [self.targets.index(name) for name in targets]]
+        if chosen.dtype.hasobject and not isinstance(chosen[0, 0], str):
+            chosen = np.array(chosen.tolist())
+        if chosen.dtype.kind == "f" and (chosen % 1 == 0).all() and (abs(chosen) < 2**53).all():
+            chosen = chosen.astype(int)
+        return chosen[:, 0] if len(targets) == 1 else chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +127,12 @@ class Fold:
 def take(X: Inputs, rows: Array | slice) -> Inputs:
     """Some rows. A table is renumbered, so that its index does not tell where they came from."""
     return X.iloc[rows].reset_index(drop=True) if hasattr(X, "iloc") else X[rows]
+
+
+def is_table(X: object) -> bool:
+    return hasattr(X, "columns")
+
+
+def as_cells(values: Sequence[Any]) -> Array:
+    """An array with one value in each place, even where the values are lists of one length."""
+    return np.fromiter(values, object, len(values))

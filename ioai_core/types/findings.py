@@ -97,9 +97,10 @@ class Shift(Finding):
 AnyFinding: TypeAlias = (
     Groups | OfColumns | Spikes | Terms | NoiseFloor | Scale | Separation | LabelAlgorithm | Shift
 )
+"""The kinds with fields of their own. An extension's is a plain Finding."""
 
 
 class ExploreRecord(ProblemRecord):
-    findings: list[Annotated[AnyFinding, Field(discriminator="kind")]]
+    findings: list[Annotated[AnyFinding, Field(discriminator="kind")] | Finding]
     notes: list[str]
     page: Path

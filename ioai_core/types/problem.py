@@ -1,10 +1,13 @@
 """A problem's description: its statement, rules, points and published scores."""
 
+import posixpath
+import re
 from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, PositiveInt, model_validator
+from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from ioai_core.types.base import Frozen
+from ioai_core.types.points import Scale
 
 ClassPath = Annotated[str, Field(pattern=r"^\w+(\.\w+)+$")]
 
@@ -40,6 +43,16 @@ class Rules(Frozen):
     threads: PositiveInt | None = None
     libraries: tuple[str, ...] | None = None
     """Import names, such as "sklearn". Python's own library is always allowed."""
+    submission_mb: PositiveFloat | None = None
+    """By default, far more than the test set could need."""
+
+    @property
+    def against_programs(self) -> str | None:
+        """A rule that only hooks let the referee enforce."""
+        words = self.in_words()
+        return next(
+            (words[rule] for rule in ("model", "features", "labels") if rule in words), None
+        )
 
     def in_words(self) -> dict[str, str]:
         """Each declared rule, under the name that its verdict has."""
@@ -59,40 +72,6 @@ class Rules(Frozen):
         return words
 
 
-class Thresholds(Frozen):
-    """The points for reaching each score, as in {6.6: 60, 7: 50}."""
-
-    steps: dict[float, float] = Field(min_length=1)
-
-    def award(self, score: float, greater_is_better: bool) -> float:
-        sign = 1 if greater_is_better else -1
-        reached = [points for step, points in self.steps.items() if sign * score >= sign * step]
-        return max(reached, default=0)
-
-    def __str__(self) -> str:
-        return ", ".join(f"{points:g} for {step:g}" for step, points in self.steps.items())
-
-
-class LinearScale(Frozen):
-    """No points at the score `zero`, all of them at `full`, and a straight line between."""
-
-    zero: float
-    full: float
-    points: float = 100
-
-    @model_validator(mode="after")
-    def _has_a_slope(self) -> Self:
-        if self.zero == self.full:
-            raise ValueError("zero and full must be different scores")
-        return self
-
-    def award(self, score: float, greater_is_better: bool) -> float:
-        return self.points * min(1, max(0, (score - self.zero) / (self.full - self.zero)))
-
-    def __str__(self) -> str:
-        return f"from 0 at {self.zero:g} to {self.points:g} at {self.full:g}"
-
-
 class Published(Frozen):
     """A score that someone published for one of the named solutions, and on which rows."""
 
@@ -105,9 +84,34 @@ class Problem(Frozen):
     title: str = Field(min_length=1)
     statement: str
     rules: Rules = Field(default_factory=Rules)
-    points: Thresholds | LinearScale | None = None
+    points: Scale | None = None
     published: tuple[Published, ...] = ()
     """The first is the score to aim for."""
+    files: tuple[str, ...] | None = None
+    """Patterns for the public files and folders. By default, those that the loader opens."""
+    shown_at: dict[str, str] = {}
+    """Other places where programs find the data: a path or a $VARIABLE, to a folder of the data."""
+    working_folder: str = "/work"
+    """Where the real judge starts a program."""
+
+    @field_validator("shown_at", mode="before")
+    @classmethod
+    def _of_all_the_data(cls, places: object) -> object:
+        places = [places] if isinstance(places, str) else places
+        return dict.fromkeys(places, ".") if isinstance(places, list | tuple) else places
+
+    @model_validator(mode="after")
+    def _has_plain_paths(self) -> Self:
+        if not re.fullmatch(r"(/[^/\\:]*[^/\\:.][^/\\:]*)+/?", self.working_folder):
+            raise ValueError("working_folder must be a path such as /kaggle/working")
+        for place in self.shown_at:
+            path = posixpath.normpath(posixpath.join(self.working_folder[1:], place))
+            if path.startswith("..") or not re.fullmatch(r"\$\w+|[^$\\:][^\\:]*", place):
+                raise ValueError(f"{place} is neither like /kaggle/input/x nor like $DATA_PATH")
+        for path in (*(self.files or ()), *self.shown_at.values()):
+            if not path or path[0] in "/\\" or ".." in re.split(r"[/\\]", path):
+                raise ValueError(f"{path!r} must lie inside the data folder")
+        return self
 
     def published_for(self, solution: str) -> Published | None:
         return next((entry for entry in self.published if entry.solution == solution), None)

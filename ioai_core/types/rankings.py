@@ -8,7 +8,7 @@ from pydantic import Field
 from ioai_core.types.base import Frozen
 from ioai_core.types.charts import Chart
 from ioai_core.types.problem import Published
-from ioai_core.types.records import Failure, ProblemRecord, Status, Verdict
+from ioai_core.types.records import Failure, ProblemRecord, Status, SubtaskScore, Verdict
 
 NOT_RUN = "was not run"
 """The headline for an entrant whose code was refused, through no fault of its own."""
@@ -32,6 +32,9 @@ class Row(Frozen):
     seconds: float | None = None
     verdicts: list[Verdict] = []
     error: Failure | None = None
+    points: float | None = None
+    subtasks: list[SubtaskScore] = []
+    notes: list[str] = []
 
 
 class CompareRow(Row):
@@ -62,7 +65,6 @@ class CompareRecord(ProblemRecord):
 class GradeRow(Row):
     """Its gap is to the entrant just above."""
 
-    points: float | None = None
     stored: bool = False
     """Whether the result was kept from an earlier command."""
     feedback: Path
@@ -80,3 +82,4 @@ class GradeRecord(ProblemRecord):
     notes: list[str]
     page: Path
     spreadsheet: Path
+    threads: int | None = None

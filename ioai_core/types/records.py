@@ -43,6 +43,19 @@ class Failure(Frozen):
         return "violation" if self.rule else "error"
 
 
+class SubtaskScore(Frozen):
+    name: str
+    status: Literal["ok", "missing", "invalid", "unscored"]
+    """`unscored` is for a valid answer whose truth is not known."""
+    metric: str
+    score: float | None = None
+    points: float | None = None
+    out_of: float | None = None
+    scored_on: Literal["folds", "test set"] | None = None
+    fold_scores: list[float] = []
+    faults: list[str] = []
+
+
 class ProblemRecord(Record):
     problem: str
     data: DataSource
@@ -74,6 +87,11 @@ class RunRecord(ProblemRecord):
     helpers: dict[str, str]
     versions: dict[str, str]
     started: datetime
+    subtasks: list[SubtaskScore] = []
+    scored_on: Literal["folds", "test set"] | None = "folds"
+    fold_error: Failure | None = None
+    """Why a program that ran on the test set has no score on the folds."""
+    threads: int | None = None
 
 
 class VerifyRecord(ProblemRecord):
@@ -85,6 +103,7 @@ class VerifyRecord(ProblemRecord):
     score: float | None
     points: float | None
     notes: list[str]
+    subtasks: list[SubtaskScore] = []
 
 
 class CheckResult(Frozen):

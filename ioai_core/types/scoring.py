@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias, get_args, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, get_args, runtime_checkable
 
-from ioai_core.errors import PluginError
-from ioai_core.types.dataset import Array
+from ioai_core.errors import InvalidSubmission, PluginError
 
-Needs: TypeAlias = Literal["values", "labels", "clusters", "probabilities"]
+if TYPE_CHECKING:
+    from ioai_core.types.dataset import Array
+
+Needs: TypeAlias = Literal["values", "labels", "clusters", "probabilities", "any"]
 Predictions: TypeAlias = Any
 """An array shaped like the labels. One target's probabilities are a DataFrame, a column a class."""
 
@@ -18,16 +20,20 @@ Predictions: TypeAlias = Any
 @dataclass(frozen=True)
 class Scorer:
     name: str
-    function: Callable[[Array, Predictions], float]
+    function: Callable[[Any, Predictions], float]
     """Takes the true labels, then the predictions."""
     greater_is_better: bool
     needs: Needs = "values"
     imports: tuple[str, ...] = ()
     """Slow imports of the function, which the referee makes while it waits for workers."""
+    parse: Callable[[Any], Any] | None = None
+    """Where it needs "any": turns a value as written into what the function takes, or raises."""
 
     def __post_init__(self) -> None:
         if self.needs not in get_args(Needs):
             raise PluginError(f"A scorer needs one of {get_args(Needs)}, not {self.needs!r}.")
+        if self.parse and self.needs != "any":
+            raise PluginError(f'The scorer {self.name} has parse=, so give it needs="any".')
 
     def __call__(self, truth: Array, predictions: Predictions) -> float:
         return float(self.function(truth, predictions))
@@ -39,7 +45,7 @@ class Scorer:
 
 @dataclass(frozen=True, eq=False)
 class Expected:
-    """What a set of test predictions must hold."""
+    """What one subtask's predictions must hold."""
 
     ids: Array
     needs: Needs
@@ -48,10 +54,28 @@ class Expected:
     n_targets: int = 1
     from_organisers: bool = False
     """Whether the file is the answers, where an index or other extra columns do no harm."""
+    subtask: str = "1"
+    targets: tuple[str, ...] = ()
+    """The labels' column names, where they have any."""
+    is_alone: bool = True
+    """Whether the file has room for no other subtask."""
+    max_bytes: int = 2**32
+    """Of the whole file, unpacked."""
+    any_rows: bool = False
+    """For a question whose rows the problem does not know. Any will do, and none is scored."""
 
     @property
     def one_column_a_class(self) -> bool:
         return self.needs == "probabilities" and self.n_targets == 1
+
+    @property
+    def is_numbers(self) -> bool:
+        return self.needs in ("values", "probabilities")
+
+    @property
+    def width(self) -> int:
+        """How many values a row has."""
+        return len(self.classes) if self.one_column_a_class else self.n_targets
 
 
 @runtime_checkable
@@ -63,3 +87,24 @@ class SubmissionFormat(Protocol):
 
     def read(self, path: Path, expected: Expected) -> Predictions:
         """The predictions in the order of the test rows. Raises InvalidSubmission."""
+
+
+Read: TypeAlias = Any
+"""A subtask's predictions, an InvalidSubmission with its faults, or None if it is not there."""
+
+
+@runtime_checkable
+class SubtasksFormat(SubmissionFormat, Protocol):
+    """A format with room for several subtasks."""
+
+    def write_subtasks(self, path: Path, parts: Sequence[tuple[Predictions, Expected]]) -> None: ...
+
+    def read_subtasks(self, path: Path, expected: Sequence[Expected]) -> list[Read]:
+        """Raises InvalidSubmission only for a fault of the whole file."""
+
+
+def or_faults(read: Callable[..., Predictions], *arguments: Any) -> Read:
+    try:
+        return read(*arguments)
+    except InvalidSubmission as error:
+        return error

@@ -1,26 +1,33 @@
-"""A solution's code as it travels to a worker, and how the worker imports it.
+"""A solution's code as it travels to a worker, and how the worker runs it.
 
 The worker gets a copy, so it needs no right to read the folder where the solution lies.
 """
 
-import contextlib
+import __future__
+
+import ast
+import builtins
+import functools
+import inspect
 import linecache
 import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import ioai_core
-from ioai_core.hooks import HookError, Hooks, hook_names
+from ioai_core.hooks import HookError, Hooks, hooks_in
 from ioai_core.hookspecs import SolutionHooks
+from ioai_core.worker.names import names_changed
+from ioai_core.worker.paths import Paths
 from ioai_core.worker.slips import Slip
 
 MODULE = "ioai_solution"
-SOURCE_FOLDER = "ioai-source"
 NO_HOOK = "It defines no hook."
+Places = dict[str, tuple[str, int]]
 
 
 class _NestedRun(BaseException):
@@ -30,50 +37,97 @@ class _NestedRun(BaseException):
 @dataclass(frozen=True)
 class Code:
     parts: dict[str, str] = field(default_factory=dict)
-    """A file, or a notebook's cells, under the names that errors show. They run in order."""
-    helpers: dict[str, str] = field(default_factory=dict)
-    """Modules from beside the solution, by relative path."""
+    """A file, or a notebook's cells, as plain Python under the names that errors show."""
     objects: bytes | None = None
     """Pickled functions and estimators from a live notebook, by hook name."""
+    file_name: str = f"{MODULE}.py"
+    """Where the working folder has the parts as one file, for process pools to import."""
 
-    def load(self, places: dict[str, tuple[str, int]]) -> Hooks:
-        """Runs the code, and notes in `places` where each hook is written."""
-        folder = Path(SOURCE_FOLDER).resolve()
-        # The whole source goes there too, for process pools, which import it by name.
-        for name, text in (self.helpers | {f"{MODULE}.py": "\n".join(self.parts.values())}).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text, encoding="utf-8", errors="replace")
-        sys.path.insert(0, str(folder))
-        sys.argv = [next(iter(self.parts), MODULE)]
-        vars(ioai_core).update(dict.fromkeys(("run", "compare", "load", "explore"), _end_part))
-        module = sys.modules[MODULE] = ModuleType(MODULE)
-        module.__file__ = str(folder / f"{MODULE}.py")
+    def run(self, module_name: str, paths: Paths, notes: list[str]) -> ModuleType:
+        """Runs the parts in order, in the working folder."""
+        module = sys.modules[module_name] = ModuleType(module_name)
+        module.__file__ = str(Path(self.file_name).resolve())
+        sys.path[:0] = dict.fromkeys([str(Path(module.__file__).parent), str(Path.cwd())])
+        sys.argv = [self.file_name]
         if cloudpickle := sys.modules.get("cloudpickle"):
             cloudpickle.register_pickle_by_value(module)  # Or joblib's pool would run it again.
+        vars(ioai_core).update(dict.fromkeys(("run", "compare", "load", "explore"), _nested_run))
+        shell = functools.cache(lambda: _start_shell(module, notes))
+        vars(builtins).update(get_ipython=shell, display=lambda *things, **_: print(*things))
+        paths.rewrite_imports()
+        statements = _Statements(vars(module), notes)
         for name, text in self.parts.items():
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-            with contextlib.suppress(_NestedRun):
-                exec(compile(text, name, "exec", dont_inherit=True), vars(module))
+            for statement in paths.rewrite(ast.parse(text, name)).body:
+                statements.run(statement, name)
+        return module
+
+    def hooks(self, paths: Paths, notes: list[str], places: Places) -> Hooks:
+        """Runs the code, and notes in `places` where each hook is written."""
+        module = self.run(MODULE, paths, notes)
         given = pickle.loads(self.objects) if self.objects else {}
         vars(module).update({name: _as_hook(name, value) for name, value in given.items()})
         try:
-            hooks = Hooks(module, SolutionHooks)
+            hooks = hooks_in(module, SolutionHooks)
         except HookError as error:
             places.update(_places({"import": error.function}))
             raise Slip(error.message, error.fix) from None
-        if not hooks.functions:
-            choices = " or ".join(f"{name}()" for name in hook_names(SolutionHooks)[1:])
-            raise Slip(NO_HOOK, f"Define {choices}. `ioai-run starter` shows how.")
-        places.update(_places(hooks.functions | given))
+        if not hooks:
+            raise Slip(
+                NO_HOOK, "Define ioai_features() or ioai_model() outside any block or class."
+            )
+        places.update(_places(hooks | given))
         return hooks
 
 
-def _as_hook(name: str, value: Any) -> Callable[[], Any]:
-    is_factory = isinstance(value, type) or getattr(value, "__name__", "") == name
-    return lambda: value() if is_factory else value
+class _Statements:
+    """Runs one at a time, so that a call of ioai_core costs only what depends on its result."""
+
+    def __init__(self, names: dict[str, Any], notes: list[str]) -> None:
+        self._names, self._notes = names, notes
+        self._lost: set[str] = set()
+        self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+
+    def run(self, statement: ast.stmt, file: str) -> None:
+        code = compile(ast.Module([statement], []), file, "exec", self._flags, dont_inherit=True)
+        self._flags |= code.co_flags & __future__.annotations.compiler_flag
+        try:
+            self._evaluate(code)
+        except (_NestedRun, NameError) as error:
+            if isinstance(error, NameError) and error.name not in self._lost:
+                raise
+            changed = set(names_changed(statement))
+            if isinstance(statement, ast.Import | ast.ImportFrom) or any(
+                name.startswith("ioai_") for name in changed - {"ioai_core"}
+            ):
+                fix = 'Move that call under `if __name__ == "__main__":`. Hooks get the data as X.'
+                raise Slip("It needs a call of ioai_core, which a job cannot make.", fix) from error
+            self._notes.append(f"{file}, line {statement.lineno} was skipped: it needs ioai_core.")
+            self._lost |= changed
+            for name in changed:  # Or a hook would get the value from before.
+                self._names.pop(name, None)
+
+    def _evaluate(self, code: CodeType) -> None:
+        result = eval(code, self._names)
+        if code.co_flags & inspect.CO_COROUTINE:
+            import asyncio
+
+            asyncio.run(result)
 
 
-def _places(functions: dict[str, Any]) -> dict[str, tuple[str, int]]:
+def _start_shell(module: ModuleType, notes: list[str]) -> Any:
+    from ioai_core.worker.shell import Shell
+
+    return Shell.start(module, notes)
+
+
+def _as_hook(name: str, value: Any) -> Callable[..., Any]:
+    if name == "ioai_questions" or getattr(value, "__name__", "") == name:
+        return value  # type: ignore[no-any-return]
+    return lambda: value() if isinstance(value, type) else value
+
+
+def _places(functions: dict[str, Any]) -> Places:
     return {
         name.removeprefix("ioai_"): (code.co_filename, code.co_firstlineno)
         for name, function in functions.items()
@@ -81,5 +135,5 @@ def _places(functions: dict[str, Any]) -> dict[str, tuple[str, int]]:
     }
 
 
-def _end_part(*arguments: object, **options: object) -> None:
+def _nested_run(*arguments: object, **options: object) -> None:
     raise _NestedRun

@@ -20,13 +20,14 @@ def describe(error: BaseException) -> dict[str, Any]:
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         frames.append((error.filename, error.lineno))
         message = error.msg
-    fault = {
+    raised = {
         "exception": None if isinstance(error, Slip) else type(error).__name__,
-        "message": message[:2_000],
+        "message": message if len(message) <= 2_000 else f"{message[:1_000]}\n{message[-990:]}",
         "frames": frames[-100:],
         "missing_name": getattr(error, "name", None) if isinstance(error, NameError) else None,
+        "file": str(getattr(error, "filename", "") or "") if isinstance(error, OSError) else "",
         "traceback": "".join(traceback.format_exception(error))[-100_000:],
     }
     if isinstance(error, Slip):
-        fault |= {"fix": error.fix, "rule": error.rule, "measured": error.measured}
-    return fault
+        raised |= {"fix": error.fix, "rule": error.rule, "measured": error.measured}
+    return raised

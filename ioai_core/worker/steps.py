@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ioai_core.hooks import Hooks
-from ioai_core.types.dataset import Array, Inputs, take
+from ioai_core.types.dataset import Array, Inputs, as_cells, take
 from ioai_core.worker.inputs import is_sparse, stack
 from ioai_core.worker.slips import Slip
 
@@ -18,9 +17,8 @@ Source = Callable[[], Inputs]
 """Gives a fresh copy of some rows each time, so that an edit in place affects nothing else."""
 
 
-def given_by(hooks: Hooks, hook: str, methods: Sequence[str] = ()) -> Any:
-    """What a hook returns: a plain function, or an object with fit and one of the methods."""
-    thing = hooks.call(hook)
+def usable(thing: Any, methods: Sequence[str] = ()) -> Any:
+    """What a hook returned: a plain function, or an object with fit and one of the methods."""
     wanted = f"a function of X{f', or an object with fit and {methods[0]}' if methods else ''}"
     if thing is None:
         raise Slip("It returned nothing.", f"End it with `return` and {wanted}.")
@@ -93,23 +91,35 @@ def width(features: Inputs) -> int:
 
 
 def fit_and_predict(
-    thing: Any, train: Inputs, y: Array, rest: Inputs, probabilities: bool
+    thing: Any, train: Inputs | None, y: Array | None, rest: Inputs, needs: str
 ) -> tuple[Array, list[Any] | None]:
-    """The predictions for `rest`, and for probabilities the class of each column, if known."""
-    rows, classes = rest.shape[0], None
+    """The predictions for `rest`, and for probabilities the class of each column, if known.
+
+    With no labels there are no training rows, and an object is fitted on `rest`.
+    """
+    rows, classes, as_array = rest.shape[0], None, _as_any if needs == "any" else _as_array
     if not hasattr(thing, "fit"):
-        answers = _as_array(thing(stack([train, rest])), len(y) + rows)
-        return answers[len(y) :], classes
-    thing.fit(train, y)
-    if probabilities and hasattr(thing, "predict_proba"):
-        answers = thing.predict_proba(rest)
-        if y.ndim > 1 and isinstance(answers, list):  # scikit-learn gives an array a target.
+        known = 0 if y is None else len(y)
+        return as_array(thing(stack([train, rest]) if known else rest), known + rows)[known:], None
+    thing.fit(rest if y is None else train, y)
+    if y is not None and needs == "probabilities":
+        answers = getattr(thing, "predict_proba", None) or thing.predict
+        answers = answers(rest)
+        if y.ndim > 1 and isinstance(answers, list) and hasattr(thing, "predict_proba"):
+            # scikit-learn gives an array for each target.
             answers = np.column_stack([each[:, -1] for each in answers])
+        if y.ndim == 1:
+            classes = np.asarray(getattr(thing, "classes_", np.unique(y))).tolist()
     else:
         answers = thing.predict(rest)
-    if probabilities and y.ndim == 1:
-        classes = np.asarray(getattr(thing, "classes_", np.unique(y))).tolist()
-    return _as_array(answers, rows), classes
+    return as_array(answers, rows), classes
+
+
+def plain(value: Any) -> Any:
+    """For json.dumps: what NumPy, pandas or PyTorch holds, as Python's own values."""
+    if isinstance(value, set | range | Iterator):
+        return list(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _fitted(thing: Any, X: Inputs, train: Source, y: Array | None) -> Any:
@@ -169,13 +179,23 @@ def _checked(features: Any, rows: int) -> Inputs:
     return features
 
 
-def _as_array(answers: Any, rows: int) -> Array:
-    array = _rows_array(answers.toarray() if is_sparse(answers) else answers)
+def _one_a_row(array: Array, rows: int) -> Array:
     if len(array) != rows:
         raise Slip(
             f"It gave {len(array):,} predictions for {rows:,} rows of X.",
             "Give one prediction for each row of X, in the same order.",
         )
+    return array
+
+
+def _as_any(answers: Any, rows: int) -> Array:
+    """The values may differ in shape and kind."""
+    is_list = isinstance(answers, list | tuple)
+    return _one_a_row(as_cells(answers) if is_list else _rows_array(answers), rows)
+
+
+def _as_array(answers: Any, rows: int) -> Array:
+    array = _one_a_row(_rows_array(answers.toarray() if is_sparse(answers) else answers), rows)
     if array.dtype.hasobject:
         cells = array.ravel().tolist()
         if any(cell is None or cell != cell for cell in cells):

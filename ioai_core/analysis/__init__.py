@@ -1,1 +1,0 @@
-"""Looks for structure in data, and compares solutions."""

@@ -1,0 +1,124 @@
+"""The code of a starter that reads the contest's files and writes the submission itself."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ioai_core.authoring.plan import call_source, literal
+from ioai_core.authoring.rendering import render
+from ioai_core.predictions import label_key
+from ioai_core.referee.referee import Referee
+from ioai_core.submissions import Columns, Long, Probabilities
+from ioai_core.types.scoring import Expected
+from ioai_core.types.subtasks import Question, Subtask
+
+FIRST_COLUMNS = 5
+
+
+def program_text(referee: Referee, folder: str) -> str:
+    """A weak model for tables in a ready CSV format, and otherwise a copy of the sample."""
+    from ioai_core.tables.fold_files import TableFiles
+
+    contest, files, form = referee.contest, referee.contest.data_files, referee.contest.submission
+    libraries = contest.problem.rules.libraries
+    fits = isinstance(form, Long) or (
+        len(contest.subtasks) == 1 and isinstance(form, Columns | Probabilities)
+    )
+    fits &= all(isinstance(s.rows, Mapping | None) for s in contest.subtasks)
+    fits &= all(s.scorer.needs != "any" for s in contest.predicted)
+    fits &= libraries is None or {"pandas", "sklearn"} <= set(libraries)
+    if not (fits and isinstance(files, TableFiles) and files.train):
+        sample = folder + referee.splitter.sample_name
+        return render("starter/copy.py", sample=sample, file_name=form.file_name)
+
+    dataset, train, test = (
+        contest.dataset,
+        _File(files.train, files, folder),
+        _File(files.test, files, folder),
+    )
+    parts = [
+        _part(each, contest.expected[each.name], train, test, isinstance(form, Probabilities))
+        for each in contest.subtasks
+    ]
+    numbers = list(dataset.X_train.select_dtypes("number"))[:FIRST_COLUMNS]
+    first = dataset.X_train.columns[0]
+    start = dataset.test_ids[0]
+    return render(
+        "starter/program.py",
+        train=train.arguments,
+        test=test.arguments,
+        numbers=numbers
+        and {"train": [*map(train.spelt, numbers)], "test": [*map(test.spelt, numbers)]},
+        words={"train": train.spelt(first), "test": test.spelt(first)},
+        ids=f"test[{literal(test.spelt(dataset.id_column))}]"
+        if dataset.id_column
+        else f"range({start}, {start} + len(test))",
+        parts=parts,
+        models=sorted({part["model"] for part in parts if part["model"]}),
+        is_long=isinstance(form, Long),
+        columns=_columns(form, contest.expected[contest.main.name]),
+        id_column=getattr(form, "id_column", None),
+        header=getattr(form, "header", True),
+        file_name=form.file_name,
+    )
+
+
+class _File:
+    """A table as plain pandas must be told to read it."""
+
+    def __init__(self, table: Any, files: Any, folder: str) -> None:
+        from ioai_core.files.text import encoding_of
+        from ioai_core.tables.reader import column_names
+
+        layout, self._names = table.layout, column_names(table.path)
+        options = {
+            "sep": (layout.separator, ","),
+            "decimal": (table.decimal_mark or ".", "."),
+            "skiprows": (layout.header_row - 1, 0),
+            "encoding": (encoding_of(table.path), "utf-8"),
+        }
+        unusual = {name: value for name, (value, usual) in options.items() if value != usual}
+        name = folder + table.path.relative_to(files.folder).as_posix()
+        self.arguments = call_source("", name, **unusual)[1:-1]
+
+    def spelt(self, name: str) -> str:
+        from ioai_core.tables.layout import respell
+
+        return respell([name], self._names)[0]
+
+
+def _part(
+    subtask: Subtask, expected: Expected, train: _File, test: _File, column_a_class: bool
+) -> dict[str, Any]:
+    is_question, rows = isinstance(subtask, Question), subtask.rows
+    targets = [*map(train.spelt, expected.targets)]
+    call = "model.predict(X_test)"
+    if expected.needs == "probabilities":
+        call = "model.predict_proba(X_test)"
+        if len(targets) > 1:
+            call = f"list(zip(*(each[:, 1] for each in {call})))"
+        elif not column_a_class:
+            call += "[:, 1]"
+    conditions = (
+        f"test[{literal(test.spelt(name))}].isin({literal(np.ravel(v).tolist())})"
+        for name, v in (rows.items() if isinstance(rows, Mapping) else ())
+    )
+    return {
+        "name": int(subtask.name) if subtask.name.isdecimal() else subtask.name,
+        "variable": "answer_"
+        + "".join(c if c.isalnum() and c.isascii() else "_" for c in subtask.name),
+        "model": not is_question
+        and ("KNeighborsRegressor" if expected.needs == "values" else "KNeighborsClassifier"),
+        "target": targets[0] if len(targets) == 1 else targets,
+        "call": call,
+        "is_single": isinstance(subtask, Question) and not subtask.each_row,
+        "id": expected.ids[:1].tolist()[0],
+        "chosen": " & ".join(conditions),
+    }
+
+
+def _columns(form: Any, expected: Expected) -> list[str]:
+    if isinstance(form, Probabilities):
+        return [form.prefix + (c if isinstance(c, str) else label_key(c)) for c in expected.classes]
+    return list(form.columns) if isinstance(form, Long) else list(form.names)

@@ -1,0 +1,43 @@
+"""Runs every search on what a contestant may see: the training set and the test inputs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from ioai_core.exploring import classes, columns, groups, leaks, shift, terms
+from ioai_core.exploring.view import View
+from ioai_core.types.dataset import Dataset
+from ioai_core.types.findings import Finding
+
+Search: TypeAlias = Callable[[View], Iterable[Finding | None]]
+
+
+def findings_in(
+    dataset: Dataset, has_classes: bool, searches: Mapping[str, Search] | None = None
+) -> tuple[list[Finding], list[str]]:
+    """The findings, the most useful first, and notes on what was left out of the search."""
+    view = View.of(dataset, has_classes)
+    with np.errstate(all="ignore"):
+        found = [finding for search in (searches or SEARCHES).values() for finding in search(view)]
+    return list(filter(None, found)), view.notes
+
+
+def _among_copies(view: View) -> Iterable[Finding | None]:
+    copies = groups.find_copies(view)
+    spikes = columns.spikes_among_copies(view, copies) if copies else None
+    yield groups.groups_finding(view, copies) if copies else None
+    yield spikes or columns.outliers_finding(view)
+    yield from terms.term_findings(view, copies)
+
+
+# What spoils a score comes first, then what the data are, then what to tidy.
+SEARCHES: dict[str, Search] = {
+    "leaks": leaks.leak_findings,
+    "label_algorithm": lambda view: [classes.label_algorithm_finding(view)],
+    "copies": _among_copies,
+    "separation": lambda view: [classes.separation_finding(view)],
+    "shift": lambda view: [shift.shift_finding(view)],
+    "scale": lambda view: [columns.scale_finding(view)],
+    "constant": lambda view: [columns.constant_finding(view)],
+}

@@ -1,0 +1,1 @@
+"""Finds and opens users' files: text, arrays and pickles."""

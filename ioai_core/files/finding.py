@@ -1,0 +1,35 @@
+"""Finds data files."""
+
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from ioai_core.errors import DataError
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+_ANSWERS = re.compile(
+    r"(hidden|private|test|true|ground)?_?(answers?|solutions?|truth|key)(_?(test|key))?"
+    r"|test_?(labels?|targets?|y)|(labels?|targets?|y)_?test|private"
+)
+
+
+def is_named_as_answers(path: Path) -> bool:
+    return bool(_ANSWERS.fullmatch(re.sub(r"[\W_]+", "_", path.name.partition(".")[0].lower())))
+
+
+def tables_among(paths: Iterable[Path], suffixes: Collection[str] = TABLE_SUFFIXES) -> list[Path]:
+    """Without hidden files, and the locks that spreadsheets leave."""
+    visible = (path for path in paths if path.is_file() and path.name[0] not in ".~")
+    return sorted(path.absolute() for path in visible if path.suffix.lower() in suffixes)
+
+
+def find_file(folder: Path, name: str) -> Path:
+    """The file of that name, in any letter case."""
+    path = folder / name
+    if path.is_file():
+        return path
+    if path.parent.is_dir():
+        for other in sorted(path.parent.iterdir()):
+            if other.name.casefold() == path.name.casefold() and other.is_file():
+                return other
+    raise DataError(f"{name} is missing from {folder}.")

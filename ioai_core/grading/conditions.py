@@ -1,0 +1,34 @@
+"""A digest of all that a job's output depends on, apart from the entrant's own files."""
+
+from collections.abc import Iterator, Sequence
+
+from ioai_core.referee.fingerprints import digest_of
+from ioai_core.referee.referee import Referee
+from ioai_core.storage import digest, file_digest
+from ioai_core.types.split import Split, each_file
+
+
+def conditions_of(referee: Referee, splits: Sequence[Split]) -> str:
+    contest, terms = referee.contest, referee.terms
+    places = terms.problem.model_dump_json(include={"shown_at", "working_folder"})
+    return digest(
+        contest.name,
+        contest.source.fingerprint,
+        terms.rules.model_dump_json(),
+        f"{terms.seed} {terms.threads} {terms.submission_name} {places}",
+        *(piece for split in splits for piece in _of_split(split)),
+        *(
+            f"{name} {file_digest(path)}"
+            for name, path in each_file(referee.splitter.public).items()
+        ),
+    )
+
+
+def _of_split(split: Split) -> Iterator[str]:
+    yield split.name
+    for name, expected in split.expected.items():
+        yield f"{name} {expected.needs} {expected.max_bytes} {digest_of(expected.ids)}"
+    if split.arrays:
+        yield digest_of(split.arrays.X_held_out)
+        for training in filter(None, split.arrays.training.values()):
+            yield from map(digest_of, (training.rows, training.labels))

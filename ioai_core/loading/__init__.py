@@ -1,1 +1,0 @@
-"""Finds and loads problems, their data and solutions. No solution is run here."""

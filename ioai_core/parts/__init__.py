@@ -1,1 +1,0 @@
-"""Ready parts for problems' hooks: loaders, validation, scorers and submission formats."""

@@ -1,1 +1,0 @@
-"""The one reader of CSV files: contest data, answers and submissions."""

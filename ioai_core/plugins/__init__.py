@@ -1,0 +1,1 @@
+"""Finds and loads problems and extensions, through one pluggy manager."""

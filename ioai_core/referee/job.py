@@ -1,0 +1,198 @@
+"""One solution on one split: runs its workers on one budget, and notes what they did."""
+
+import abc
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ioai_core.referee import results
+from ioai_core.referee.explain import Explainer
+from ioai_core.referee.listener import Listener
+from ioai_core.referee.workplace import LaidOut, lay_out
+from ioai_core.sandbox import client
+from ioai_core.sandbox.order import MAX_FILES, MB, Grants, Limits, Outcome
+from ioai_core.solutions.solution import Solution
+from ioai_core.types.attempt import Attempt, Measured, Output, worst_of
+from ioai_core.types.problem import Problem, Rules
+from ioai_core.types.records import Failure
+from ioai_core.types.split import Files, Split
+from ioai_core.worker import tasks
+
+DISK_ALLOWANCE = 2048 * MB
+"""For a worker's files, on top of the size of its inputs."""
+THREAD_TOLERANCE = 0.3
+_STAGES = ("import", "augment", "features", "model", "questions", "program")
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What is the same for every job of a command."""
+
+    problem: Problem
+    rules: Rules
+    """The problem's, as the command's flags have changed them."""
+    seed: int
+    threads: int
+    submission_name: str
+
+
+@dataclass(frozen=True)
+class Share:
+    """The part of the machine that a job gets."""
+
+    cores: tuple[int, ...] | None
+    memory: int
+
+
+@dataclass(frozen=True)
+class Desk:
+    """One worker's folder."""
+
+    scratch: Path
+    laid_out: LaidOut
+
+
+class _Failed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Job(abc.ABC):
+    def __init__(
+        self,
+        terms: Terms,
+        solution: Solution,
+        grants: Grants,
+        share: Share,
+        listener: Listener,
+        switch: client.Switch,
+    ) -> None:
+        self.terms, self.rules, self.solution = terms, terms.rules, solution
+        self._grants, self._share, self._listener, self._switch = grants, share, listener, switch
+        self.explain = Explainer(solution, terms.rules)
+        self.measured: Measured = {}
+        self._spent = 0.0
+        self._unprotected: set[str] = set()
+
+    def attempt(self, split: Split, is_last: bool) -> Attempt:
+        """Questions are answered on the last split, which as a rule is the test set."""
+        self._split_name, self._printed, self._traceback = split.name, "", ""
+        self._stages: dict[str, float] = {}
+        self._notes: list[str] = []
+        output, failure = Output(), None
+        try:
+            output = self.produce(split, is_last)
+        except _Failed as failed:
+            failure = failed.failure
+        return Attempt(
+            split.name,
+            output,
+            failure,
+            dict(self.measured),
+            self._stages,
+            frozenset(self._unprotected),
+            tuple(self._notes),
+            self._traceback,
+            self._printed,
+        )
+
+    @abc.abstractmethod
+    def produce(self, split: Split, is_last: bool) -> Output: ...
+
+    @contextlib.contextmanager
+    def desk(self, files: Files | None = None, with_labels: bool = False) -> Iterator[Desk]:
+        with client.scratch_folder() as scratch:
+            problem = self.terms.problem
+            yield Desk(scratch, lay_out(scratch, problem, self.solution, files or {}, with_labels))
+
+    def given(self, desk: Desk) -> dict[str, Any]:
+        """What every task that runs the solution's code takes."""
+        workplace = desk.laid_out.workplace
+        return {"seed": self.terms.seed, "code": self.solution.code, "workplace": workplace}
+
+    def libraries(self, *more: str) -> list[str]:
+        code = self.solution.code
+        needed = ["cloudpickle"] * (code.objects is not None)
+        needed += ["ioai_core.worker.shell"] * any("get_ipython" in p for p in code.parts.values())
+        return [*self.solution.imports, *needed, *more]
+
+    def work(
+        self,
+        task: tasks.Task,
+        scratch: Path,
+        libraries: Sequence[str],
+        laid_out: LaidOut | None = None,
+        input_bytes: int = 0,
+    ) -> results.Report:
+        """Runs one worker on what is left of the job's budget."""
+        sizes, linked = (laid_out.sizes, laid_out.linked) if laid_out else ({}, [])
+        limits = Limits(
+            self.rules.seconds - self._spent,
+            self.rules.memory_mb * MB if self.rules.memory_mb else self._share.memory,
+            DISK_ALLOWANCE + input_bytes + sum(sizes.values()),
+            MAX_FILES + len(sizes),
+            self.terms.threads,
+            self._share.cores,
+        )
+        self._listener.stage(f"{self._split_name}: starting a worker")
+        outcome = client.execute(
+            task,
+            scratch,
+            limits,
+            replace(self._grants, readable=(*self._grants.readable, *map(str, linked))),
+            libraries,
+            on_stage=lambda stage: self._listener.stage(f"{self._split_name}: {stage}"),
+            on_print=self._print,
+            switch=self._switch,
+        )
+        stage = self._note(outcome)
+        if places := results.read_json(scratch, tasks.PLACES, results.Places):
+            self.explain.places = places.root
+        report = results.read_json(scratch, tasks.REPORT, results.Report)
+        if outcome.ending != "done" or report is None:
+            self._traceback = outcome.stack
+            self.fail(self.explain.stop(outcome, limits, stage, self._split_name))
+        self._notes += report.notes
+        if report.n_features is not None:
+            self.measured = worst_of([self.measured, {"features": report.n_features}])
+        if raised := report.raised:
+            self._traceback = raised.traceback
+            is_number = isinstance(raised.measured, int)
+            if (
+                raised.rule
+                and raised.measured is not None
+                and is_number == (raised.rule == "features")
+            ):
+                self.measured[raised.rule] = raised.measured
+            self.fail(self.explain.raised(raised, stage))
+        busy = float(self.measured["threads"])
+        if self.rules.threads and busy > self.rules.threads + THREAD_TOLERANCE:
+            self.fail(self.explain.broken("threads", f"It kept {busy} cores busy.", stage))
+        return report
+
+    def fail(self, failure: Failure) -> NoReturn:
+        raise _Failed(failure)
+
+    def _note(self, outcome: Outcome) -> str:
+        """Returns the stage that the worker was in at its end."""
+        stages = {name: time for name, time in outcome.stages.items() if name in _STAGES}
+        stage = next(reversed(stages), "model" if self._spent else "import")
+        for name, seconds in stages.items():
+            self._stages[name] = self._stages.get(name, 0) + seconds
+        self._spent += outcome.seconds
+        self._unprotected.update(outcome.unprotected)
+        # The system counts processor time in hundredths, which says little of a short job.
+        busy = round(outcome.cpu_seconds / max(outcome.seconds, 0.25), 1)
+        now: Measured = {
+            "time": self._spent,
+            "memory": round(outcome.peak_memory / MB),
+            "threads": busy,
+        }
+        self.measured = worst_of([self.measured, now])
+        return stage
+
+    def _print(self, text: str) -> None:
+        self._printed += text
+        self._listener.printed(text)

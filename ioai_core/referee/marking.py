@@ -1,0 +1,158 @@
+"""Reads what one job left as a submission, and scores each subtask in it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, some
+from ioai_core.predictions import certain, parsed
+from ioai_core.referee.contest import Contest
+from ioai_core.sandbox.client import scratch_folder
+from ioai_core.submissions.whole import read_file, too_large, write_file
+from ioai_core.types.attempt import Attempt
+from ioai_core.types.dataset import Array
+from ioai_core.types.records import Failure
+from ioai_core.types.scoring import Expected, Predictions, Read, Scorer, or_faults
+from ioai_core.types.split import Split
+from ioai_core.types.subtasks import Subtask
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One subtask on one split."""
+
+    status: Literal["ok", "missing", "invalid", "unscored"]
+    score: float | None = None
+    faults: list[str] = field(default_factory=list)
+    by_scorer: bool = False
+    """Whether the faults are the scorer's, and not the format's."""
+    truth: Array | None = None
+    predictions: Predictions = None
+
+
+@dataclass(frozen=True)
+class Marked:
+    split: Split
+    attempt: Attempt
+    marks: dict[str, Mark] = field(default_factory=dict)
+    submission: bytes | None = None
+    failure: Failure | None = None
+    notes: tuple[str, ...] = ()
+
+
+def mark(
+    contest: Contest, split: Split, attempt: Attempt, truth_of: Callable[[Subtask], Array | None]
+) -> Marked:
+    marked = Marked(split, attempt, failure=attempt.failure)
+    if attempt.failure:
+        return marked
+    if attempt.output.files:
+        marked, read = _chosen_file(contest, marked)
+    else:
+        marked, read = _written_file(contest, marked)
+    marks = {
+        each.name: _mark(each, split.expected[each.name], read[each.name], truth_of)
+        for each in contest.subtasks
+        if each.name in read
+    }
+    return replace(marked, marks=marks)
+
+
+def _written_file(contest: Contest, marked: Marked) -> tuple[Marked, dict[str, Read]]:
+    """For hooks. On a fold, numbers and labels would only come back from a file as they were."""
+    expected, predictions = marked.split.expected, marked.attempt.output.predictions
+    parts = [(predictions[name], each) for name, each in expected.items() if name in predictions]
+    is_plain = all(each.needs != "any" for _, each in parts)
+    if not parts or (marked.split.is_fold and is_plain):
+        return marked, {name: predictions.get(name) for name in expected}
+    with scratch_folder() as folder:
+        path = folder / contest.submission.file_name
+        if refusal := or_faults(_by_plugin, write_file, contest.submission, path, parts):
+            return marked, dict.fromkeys(expected, refusal)
+        content, read = path.read_bytes(), _read(contest, marked.split, path)
+    faults = [each.faults[0] for each in read.values() if isinstance(each, InvalidSubmission)]
+    if faults and is_plain:
+        raise PluginError(f"{contest.name} wrote a submission that it refuses. {faults[0]}")
+    return replace(marked, submission=content), read
+
+
+def _chosen_file(contest: Contest, marked: Marked) -> tuple[Marked, dict[str, Read]]:
+    """Of several files, the only one that reads as a submission."""
+    expected, files, reads = marked.split.expected, marked.attempt.output.files, {}
+    for name, content in files.items():
+        if isinstance(content, int):
+            refusal = too_large(name, content, next(iter(expected.values())).max_bytes)
+            reads[name] = dict.fromkeys(expected, refusal)
+            continue
+        with scratch_folder() as folder:
+            (path := folder / Path(name).name).write_bytes(content)
+            reads[name] = _read(contest, marked.split, path)
+    usable = {files[n]: n for n, read in reads.items() if any(map(_is_answer, read.values()))}
+    wanted = contest.submission.file_name
+    if len(usable) > 1:
+        detail = f"It wrote {some(sorted(usable.values()))}, and each reads as a submission."
+        fix = f"Name the one that counts {wanted}."
+        return replace(marked, failure=Failure(headline="failed", detail=detail, fix=fix)), {}
+    name = next(iter(usable.values()), next(iter(files)))
+    notes = [f"It wrote {name}, where the judge wants {wanted}."] * (name != wanted)
+    content = files[name]
+    submission = content if isinstance(content, bytes) else None
+    return replace(marked, submission=submission, notes=tuple(notes)), reads[name]
+
+
+def _is_answer(read: Read) -> bool:
+    return read is not None and not isinstance(read, InvalidSubmission)
+
+
+def _read(contest: Contest, split: Split, path: Path) -> dict[str, Read]:
+    read = _by_plugin(read_file, contest.submission, path, list(split.expected.values()))
+    return dict(zip(split.expected, read, strict=True))
+
+
+def _by_plugin(function: Callable[..., Read], *arguments: object) -> Read:
+    try:
+        return function(*arguments)
+    except (IoaiError, OSError):
+        raise
+    except Exception as error:
+        raise PluginError(f"The submission's format failed. {error!r}") from error
+
+
+def _mark(
+    subtask: Subtask, expected: Expected, read: Read, truth_of: Callable[[Subtask], Array | None]
+) -> Mark:
+    if read is None:
+        return Mark("missing")
+    if _is_answer(read):
+        read = or_faults(parsed, read, subtask.scorer, expected.ids)
+    if isinstance(read, InvalidSubmission):
+        return Mark("invalid", faults=read.faults)
+    if expected.any_rows or (truth := truth_of(subtask)) is None:
+        return Mark("unscored", predictions=read)
+    value = or_faults(score, subtask.scorer, truth, read, expected)
+    if isinstance(value, InvalidSubmission):
+        return Mark("invalid", faults=value.faults, by_scorer=True)
+    return Mark("ok", value, truth=truth, predictions=read)
+
+
+def score(scorer: Scorer, truth: Array, predictions: Predictions, expected: Expected) -> float:
+    """Raises InvalidSubmission, unless the scorer fails on the truth itself too."""
+    try:
+        with np.errstate(all="ignore"):
+            value = scorer(truth, predictions)
+    except IoaiError:
+        raise
+    except Exception as error:
+        try:
+            scorer(truth, certain(truth, expected))
+        except Exception:
+            raise PluginError(f"The scorer failed. {type(error).__name__}: {error}") from error
+        reason = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        raise InvalidSubmission([f"{scorer.name} refuses the predictions: {reason}."]) from None
+    if not math.isfinite(value):
+        raise InvalidSubmission([f"The {scorer.name} of these predictions is {value}."])
+    return value

@@ -1,0 +1,56 @@
+"""Which of the data folder's files are public. The whole folder never is: answers may lie in it."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+from ioai_core.errors import DataError
+from ioai_core.files.finding import is_named_as_answers
+from ioai_core.types.split import Files
+
+_SAMPLE = re.compile(r"(sample|example)[\W_]*(sub|output)|submission[\W_]*(format|sample|example)")
+
+
+def find_sample(folder: Path, submission_name: str) -> Path | None:
+    """The organisers' sample submission."""
+    same_kind = (
+        p for p in sorted(folder.iterdir()) if p.suffix.lower() == Path(submission_name).suffix
+    )
+    return next((path for path in same_kind if _SAMPLE.match(path.stem.lower())), None)
+
+
+def public_files(
+    folder: Path,
+    known: Iterable[Path],
+    patterns: Collection[str] | None,
+    opened: Iterable[Path],
+    secrets: Collection[Path],
+) -> Files:
+    """The `known` files, and those that the problem names or else that its loader opened."""
+    hidden = {path.resolve() for path in secrets}
+    paths = list(opened) if patterns is None else []
+    for pattern in patterns or ():
+        if not (
+            matches := [folder] if pattern == "." else sorted(folder.glob(pattern.rstrip("/")))
+        ):
+            raise DataError(f"The problem's files include {pattern}, which {folder} lacks.")
+        paths += matches
+    by_name = {folder / pattern for pattern in patterns or ()}
+
+    def is_secret(path: Path) -> bool:
+        by_its_name = is_named_as_answers(path) and path not in by_name
+        return by_its_name or (path.name in names and path.resolve() in hidden)
+
+    def parts_of(path: Path) -> Iterator[Path]:
+        """A folder stays whole unless it holds a secret."""
+        inside = (Path(p, n) for p, folders, files in os.walk(path) for n in (*folders, *files))
+        if path.is_dir() and (path == folder or any(map(is_secret, inside))):
+            for child in sorted(path.iterdir()):
+                yield from () if is_secret(child) else parts_of(child)
+        else:
+            yield path
+
+    names = {path.name for path in hidden}
+    public = [*known, *(part for path in paths if not is_secret(path) for part in parts_of(path))]
+    return {path.relative_to(folder).as_posix(): path for path in public}

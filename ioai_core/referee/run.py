@@ -1,0 +1,97 @@
+"""`run` and `verify`: one solution or one file, and its record."""
+
+import contextlib
+import functools
+import importlib.metadata
+import platform
+import time
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ioai_core.referee.listener import Listener
+from ioai_core.referee.referee import Extent, Referee
+from ioai_core.referee.score import total
+from ioai_core.solutions.solution import Solution
+from ioai_core.storage import new_folder, whole, write_whole
+from ioai_core.types.records import RunRecord, VerifyRecord
+
+
+def run_solution(
+    referee: Referee, solution: Solution, out: Path, listener: Listener, extent: Extent = "all"
+) -> RunRecord:
+    contest, started, clock = referee.contest, datetime.now(UTC), time.perf_counter()
+    out.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made should fail first.
+    score = referee.judge(solution, listener, extent)
+    stages: Counter[str] = Counter()
+    for attempt in score.attempts:
+        stages.update(attempt.stages)
+    rest = max(0, time.perf_counter() - clock - stages.total())
+    folder = new_folder(out, contest.name, "practice" * contest.practice, solution.name)
+    submission = None
+    if score.submission is not None:
+        with whole(submission := folder / contest.submission.file_name) as draft:
+            draft.write_bytes(score.submission)
+    published = contest.problem.published
+    record = RunRecord(
+        **score.fields(referee.terms.rules),
+        problem=contest.name,
+        data=contest.source,
+        solution=solution.name,
+        metric=contest.main.scorer.name,
+        greater_is_better=contest.main.scorer.greater_is_better,
+        fold_scores=score.main.fold_scores,
+        scored_on=score.main.scored_on,
+        fold_error=score.fold_failure,
+        published=contest.problem.published_for(solution.name) or next(iter(published), None),
+        timings={**stages, "referee": rest},
+        submission=submission,
+        folder=folder,
+        seed=referee.terms.seed,
+        time_limit=referee.time_limit,
+        threads=referee.terms.threads,
+        source=solution.source,
+        helpers=solution.helpers,
+        versions=library_versions(),
+        started=started,
+    )
+    tracebacks = [attempt.traceback for attempt in score.attempts if attempt.traceback]
+    printed = "".join(attempt.printed for attempt in score.attempts)
+    for name, text in [("traceback.txt", "".join(tracebacks[-1:])), ("output.txt", printed)]:
+        if text:
+            write_whole(folder / name, text)
+    write_whole(folder / "run.json", record.model_dump_json(indent=2))
+    return record
+
+
+def verify_file(referee: Referee, file: Path) -> VerifyRecord:
+    contest, score = referee.contest, referee.judge_file(file)
+    faults, is_alone = [], len(score.subtasks) == 1
+    for each in score.subtasks:
+        everywhere = set.intersection(*(set(other.faults) for other in score.subtasks))
+        faults += [
+            f if f in everywhere or is_alone else f"Subtask {each.name}: {f}" for f in each.faults
+        ]
+        faults += [f"Subtask {each.name} is missing."] * (each.status == "missing")
+    return VerifyRecord(
+        problem=contest.name,
+        data=contest.source,
+        file=file,
+        valid=not faults,
+        faults=list(dict.fromkeys(faults)),
+        rows=sum(len(each.ids) for each in contest.expected.values()),
+        metric=contest.main.scorer.name,
+        score=score.main.score,
+        points=total(score.subtasks),
+        subtasks=score.subtasks,
+        notes=[],
+    )
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in ("ioai-run", "numpy", "pandas", "scipy", "scikit-learn", "skrub"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            versions[name] = importlib.metadata.version(name)
+    return versions

@@ -1,0 +1,144 @@
+"""A solution's score: each subtask's value and points, from its marks on the splits."""
+
+import statistics
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.marking import Mark, Marked
+from ioai_core.referee.verdicts import verdicts_of
+from ioai_core.types.attempt import Attempt, worst_of
+from ioai_core.types.points import RelativeScale
+from ioai_core.types.problem import Rules
+from ioai_core.types.records import Failure, SubtaskScore
+from ioai_core.types.subtasks import Subtask
+
+_ANSWERED = ("ok", "unscored")
+
+
+@dataclass(frozen=True)
+class Score:
+    subtasks: list[SubtaskScore]
+    main: SubtaskScore
+    attempts: list[Attempt]
+    marks: list[Mark]
+    """Those that the main subtask's score is the mean of."""
+    failure: Failure | None
+    fold_failure: Failure | None
+    """Why a program that ran on the test set has no score on the folds."""
+    submission: bytes | None
+    notes: list[str]
+
+    def fields(self, rules: Rules) -> dict[str, Any]:
+        """What a run's record and a row of a ranking share."""
+        measured = worst_of(attempt.measured for attempt in self.attempts)
+        return {
+            "status": self.failure.status if self.failure else "ok",
+            "score": self.main.score,
+            "points": total(self.subtasks),
+            "subtasks": self.subtasks,
+            "n_features": measured.get("features"),
+            "seconds": measured.get("time", 0),
+            "verdicts": verdicts_of(self.attempts, rules),
+            "error": self.failure,
+            "notes": self.notes,
+        }
+
+
+def score_of(contest: Contest, marked: Sequence[Marked], on_folds: Collection[str]) -> Score:
+    last, folds = marked[-1], [each for each in marked if each.split.is_fold]
+    failure = last.failure or next((each.failure for each in marked if each.failure), None)
+    # Only a program's own file can be right on the test set and wrong on a fold.
+    may_recover = not last.split.is_fold and bool(last.attempt.output.files) and not last.failure
+    fold_failure = None
+    if may_recover:
+        failure, fold_failure = None, _first_fold_failure(folds, last, on_folds)
+    chosen: dict[str, list[Mark]] = {}
+    for name in (subtask.name for subtask in contest.subtasks):
+        final = [Mark("missing") if failure else last.marks.get(name, Mark("unscored"))]
+        chosen[name] = final
+        if name in on_folds and final[0].status in _ANSWERED:
+            held_out = [each.marks[name] for each in folds if name in each.marks]
+            chosen[name] = final if fold_failure or not held_out else held_out
+    subtasks = [
+        _combined(each, chosen[each.name], each.name in on_folds or last.split.is_fold)
+        for each in contest.subtasks
+    ]
+    if not failure and not any(each.status in _ANSWERED for each in subtasks):
+        failure = _refusal([mark for marks in chosen.values() for mark in marks])
+    if failure:
+        subtasks = [each.model_copy(update={"points": None}) for each in subtasks]
+    notes = [note for each in marked for note in (*each.attempt.notes, *each.notes)]
+    return Score(
+        subtasks,
+        next(each for each in subtasks if each.name == contest.main.name),
+        [each.attempt for each in marked],
+        chosen[contest.main.name],
+        failure,
+        None if failure else fold_failure,
+        None if failure or last.split.is_fold else last.submission,
+        list(dict.fromkeys(notes)),
+    )
+
+
+def total(subtasks: Sequence[SubtaskScore]) -> float | None:
+    known = [each.points for each in subtasks if each.points is not None]
+    return sum(known) if known else None
+
+
+def points_for(
+    subtask: Subtask, score: float, best: Mapping[str, float] | None = None
+) -> float | None:
+    """`best` is the best entrant's score in each subtask, which only grading knows."""
+    scale, greater_is_better = subtask.points, subtask.scorer.greater_is_better
+    if isinstance(scale, RelativeScale):
+        return scale.award(score, greater_is_better, (best or {}).get(subtask.name))
+    return scale.award(score, greater_is_better) if scale else None
+
+
+def _combined(subtask: Subtask, marks: Sequence[Mark], on_folds: bool) -> SubtaskScore:
+    worst = next((each for each in marks if each.status != "ok"), marks[0])
+    scores = [each.score for each in marks if each.score is not None and worst.status == "ok"]
+    score = statistics.fmean(scores) if scores else None
+    lost = 0 if subtask.points and worst.status not in _ANSWERED else None
+    return SubtaskScore(
+        name=subtask.name,
+        status=worst.status,
+        metric=subtask.scorer.name,
+        score=score,
+        points=lost if score is None else points_for(subtask, score),
+        out_of=subtask.points.most if subtask.points else None,
+        scored_on=None if score is None else "folds" if on_folds else "test set",
+        fold_scores=scores * on_folds,
+        faults=worst.faults,
+    )
+
+
+def _first_fold_failure(
+    folds: Sequence[Marked], test: Marked, on_folds: Collection[str]
+) -> Failure | None:
+    answered = [name for name in on_folds if test.marks[name].status in _ANSWERED]
+    for fold in folds:
+        marks = [fold.marks[name] for name in answered if name in fold.marks]
+        wrong = [each for each in marks if each.status not in _ANSWERED]
+        if failure := fold.failure or (_refusal(wrong) if wrong else None):
+            fix = failure.fix if fold.failure else None
+            fix = fix or "A fold's files have other sizes and IDs. Take both from the files."
+            return failure.model_copy(
+                update={"headline": f"failed on {fold.split.name}", "fix": fix}
+            )
+    return None
+
+
+def _refusal(marks: Sequence[Mark]) -> Failure:
+    faults = list(dict.fromkeys(fault for each in marks for fault in each.faults))
+    if any(each.by_scorer for each in marks):
+        fix = "Keep the predictions in the range that the metric allows, for example with np.clip."
+        return Failure(headline="cannot be scored", detail=faults[0], fix=fix)
+    more = f" There are {len(faults) - 3} more faults." * (len(faults) > 3)
+    return Failure(
+        headline="is not a valid submission",
+        detail=" ".join(faults[:3]) + more or "It answers no subtask.",
+        fix="The sample submission shows the form, and `ioai-run verify` lists a file's faults.",
+    )

@@ -1,0 +1,181 @@
+"""Cuts a contest into splits: each fold, and then the test set."""
+
+import functools
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ioai_core.errors import PluginError
+from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.predictions import certain
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.public import public_files
+from ioai_core.sandbox.client import folder_of
+from ioai_core.submissions.sample import like_sample
+from ioai_core.submissions.whole import write_file
+from ioai_core.types.dataset import Array, Fold, Inputs
+from ioai_core.types.scoring import Expected
+from ioai_core.types.split import Arrays, Files, Split, Training
+
+TEST_SET = "the test set"
+
+
+def check_apart(folds: Sequence[Fold]) -> None:
+    for number, fold in enumerate(folds, 1):
+        if fold.held_out is not None and (both := np.isin(fold.held_out, fold.train).sum()):
+            raise PluginError(f"Fold {number} trains on {both:,} of the rows that it holds out.")
+
+
+class Splitter:
+    def __init__(self, contest: Contest, secrets: Collection[Path] = ()) -> None:
+        self.contest, self.dataset, self._secrets = contest, contest.dataset, secrets
+
+    def splits(self, folds: Sequence[Fold], seed: int) -> list[Split]:
+        check_apart(folds)
+        rng, splits, whole = np.random.default_rng(seed), [], None
+        every_row = np.arange(0 if self.dataset.y_train is None else len(self.dataset.y_train))
+        for number, fold in enumerate(folds, 1):
+            name = f"fold {number} of {len(folds)}" if len(folds) > 1 else "the hold-out"
+            splits.append(self._fold(name, fold, rng))
+            if whole is None and np.array_equal(fold.train, every_row):
+                whole = splits[-1].arrays
+        arrays, expected = whole or self._arrays(every_row, None), self.contest.expected
+        size, places = len(self.dataset.test_ids), self.contest.rows.in_test
+        test = Split(TEST_SET, False, size, expected, places, arrays, self.test_files, self._tables)
+        return [*splits, test]
+
+    def _fold(self, name: str, fold: Fold, rng: np.random.Generator) -> Split:
+        arrays = self._arrays(fold.train, fold)
+        size, files = len(fold.held_out_labels(self.dataset)), self.contest.data_files
+        # In proportion, and at random, so that each subtask gets its share of every kind of row.
+        dressed_as = rng.permutation(size) * len(self.dataset.test_ids) // size
+        places = {n: p for n, p in self.contest.rows.in_fold(fold, dressed_as).items() if len(p)}
+        ids = self._ids(fold, size, places)
+        expected = {
+            name: replace(each, ids=ids[places[name]]) if name in places else each
+            for name, each in self.contest.expected.items()
+            if name in places or name not in self.contest.rows.in_test
+        }
+        # The limit is for the test set, and a fold may have more rows.
+        growth = max(1, size / len(self.dataset.test_ids))
+        expected = {n: replace(e, max_bytes=int(e.max_bytes * growth)) for n, e in expected.items()}
+        write = functools.partial(self._fold_files, fold, dressed_as, ids, expected)
+        can_be_cut = files and files.describes(self.dataset)
+        return Split(
+            name, True, size, expected, places, arrays, write if can_be_cut else None, self._tables
+        )
+
+    def _ids(self, fold: Fold, size: int, places: dict[str, Array]) -> Array:
+        """The held-out rows' own, unless the test IDs just count the rows, as a program may too."""
+        test_ids, files, in_test = (
+            self.dataset.test_ids,
+            self.contest.data_files,
+            self.contest.rows.in_test,
+        )
+        is_input = self.dataset.id_column in getattr(self.dataset.X_test, "columns", ())
+        if test_ids.dtype.kind in "iu" and (first := test_ids[0]) in (0, 1) and not is_input:
+            ids = first + np.arange(size)
+            if np.array_equal(test_ids, first + np.arange(len(test_ids))):
+                return np.asarray(ids)
+            if all(
+                np.array_equal(test_ids[p], first + np.arange(len(p))) for p in in_test.values()
+            ):
+                for own in places.values():  # Each subtask counts anew.
+                    ids[own] = first + np.arange(len(own))
+                return np.asarray(ids)
+        own_ids = files.fold_ids(fold) if files and files.describes(self.dataset) else None
+        return _like(test_ids, size) if own_ids is None else own_ids
+
+    def _arrays(self, rows: Array, fold: Fold | None) -> Arrays | None:
+        dataset, shared = self.dataset, dict[object, Training]()
+        if dataset.X_test is None:
+            return None
+        training: dict[str, Training | None] = dict.fromkeys(s.name for s in self.contest.predicted)
+        for subtask in self.contest.predicted if dataset.y_train is not None else ():
+            own, targets = self.contest.rows.in_training[subtask.name], subtask.targets
+            key = targets, subtask.name if own is not None else None
+            if key not in shared:
+                chosen = rows if own is None else rows[own[rows]]
+                labels = dataset.labels(dataset.y_train, targets)[chosen]
+                shared[key] = Training(chosen, labels, ", ".join(targets or dataset.targets))
+            training[subtask.name] = shared[key]
+        held_out = fold.held_out_inputs(dataset) if fold else None
+        return Arrays(dataset.X_train, held_out, dataset.X_test, training)
+
+    @functools.cached_property
+    def public(self) -> Files:
+        """As they lie in the data folder."""
+        contest, files = self.contest, self.contest.data_files
+        known = [*(files.paths if files else ()), *filter(None, [contest.sample])]
+        secrets = [*self._secrets, contest.plugin.folder / "private"]
+        if self.dataset.test_labels_in:
+            secrets += contest.folder.rglob(self.dataset.test_labels_in)
+        return public_files(contest.folder, known, contest.problem.files, contest.opened, secrets)
+
+    @property
+    def sample_name(self) -> str:
+        sample = self.contest.sample
+        return sample.name if sample else f"sample_{self.contest.submission.file_name}"
+
+    def test_files(self) -> Files:
+        folder, files = folder_of(self), self.contest.data_files
+        written = files.public_test(folder) if files else []
+        if self.contest.sample is None:
+            written.append(self._sample(folder, self.contest.expected, np.arange(1)))
+        return self.public | _named(written, folder)
+
+    def _fold_files(
+        self, fold: Fold, dressed_as: Array, ids: Array, expected: dict[str, Expected]
+    ) -> Files:
+        folder, files = folder_of(self), self.contest.data_files
+        assert files
+        written = files.write_fold(folder, fold, dressed_as, ids)
+        written.append(self._sample(folder, expected, fold.train))
+        return self._without_labels | _named(written, folder)
+
+    @functools.cached_property
+    def _without_labels(self) -> Files:
+        """Another public table may repeat the training labels."""
+        files = self.contest.data_files
+        assert files
+        return {
+            name: path
+            for name, path in self.public.items()
+            if path in files.paths
+            or path.suffix.lower() not in (*TABLE_SUFFIXES, ".zip")
+            or not files.has_training_labels(path.read_bytes())
+        }
+
+    def _sample(self, folder: Path, expected: dict[str, Expected], train: Array) -> Path:
+        """One answer for every row: a training row's label, where there is one."""
+        contest, parts = self.contest, []
+        for subtask in contest.subtasks:
+            if each := expected.get(subtask.name):
+                label = np.zeros(1, int)
+                if subtask in contest.predicted and self.dataset.y_train is not None:
+                    label = self.dataset.labels(self.dataset.y_train, subtask.targets)[train[:1]]
+                if len(each.classes) and not np.isin(label, each.classes).all():
+                    label = np.full_like(label, each.classes[0])
+                parts.append((certain(np.repeat(label, len(each.ids), axis=0), each), each))
+        write_file(contest.submission, path := folder / self.sample_name, parts)
+        if contest.sample:
+            like_sample(path, contest.sample)
+        return path
+
+    def _tables(self, files: Files) -> dict[str, Inputs]:
+        return self.contest.data_files.tables(files) if self.contest.data_files else {}
+
+
+def _named(paths: Sequence[Path], folder: Path) -> Files:
+    return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _like(test_ids: Array, count: int) -> Array:
+    """IDs of the test set's kind, for rows that have none of their own."""
+    if test_ids.dtype.kind in "iu":
+        return np.asarray(test_ids.min() + np.arange(count))
+    names = list(dict.fromkeys(test_ids.tolist()))
+    more = (f"{names[-1]}{number}" for number in range(count - len(names)))
+    return np.array([*names[:count], *more], dtype=object)

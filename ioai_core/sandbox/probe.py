@@ -1,0 +1,21 @@
+"""Asks a real worker, which does nothing, how well this system confines it."""
+
+from collections.abc import Callable
+
+from ioai_core.sandbox import client
+from ioai_core.sandbox.order import MB, Grants, Limits
+
+
+class _Nothing:
+    def prepare(self) -> None:
+        pass
+
+    def run(self, enter_stage: Callable[[str], None]) -> None:
+        pass
+
+
+def missing_protections() -> list[str]:
+    with client.scratch_folder() as scratch:
+        return client.execute(
+            _Nothing(), scratch, Limits(60, 1024 * MB, MB), Grants((), ())
+        ).unprotected

@@ -1,0 +1,94 @@
+"""Makes a solution of a folder: picks the file to run, and brings all the rest along."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ioai_core.errors import DataError, some
+from ioai_core.solutions.files import SUFFIXES, from_file
+from ioai_core.solutions.solution import Solution
+
+MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
+MAIN_NAMES = ("main", "solution", "submission")
+_STRAYS = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
+
+
+def is_stray(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _STRAYS
+
+
+def files_in(
+    folder: Path, leave_out: Callable[[Path], bool] = lambda path: False
+) -> Iterator[Path]:
+    """Plain files only, so that no link can lead elsewhere."""
+    for parent, folders, names in os.walk(folder):
+        paths = {name: Path(parent, name) for name in sorted([*folders, *names])}
+        paths = {
+            n: p for n, p in paths.items() if not (is_stray(n) or p.is_symlink() or leave_out(p))
+        }
+        # A virtual environment is no part of a solution.
+        folders[:] = [n for n, p in paths.items() if p.is_dir() and not (p / "pyvenv.cfg").exists()]
+        yield from filter(Path.is_file, paths.values())
+
+
+def within_limits(sizes: Iterator[tuple[Sequence[str], int]]) -> None:
+    total = 0
+    for count, (parts, size) in enumerate(sizes, 1):
+        if count > MAX_FILES or len(parts) > MAX_DEPTH:
+            raise DataError(f"It has over {MAX_FILES:,} files, or folders over {MAX_DEPTH} deep.")
+        if (total := total + size) > MAX_BYTES:
+            raise DataError(f"Its files come to more than {MAX_BYTES // 2**20} MB.")
+
+
+def candidates_in(files: Sequence[Path], name: str) -> tuple[dict[Path, Solution], list[DataError]]:
+    """The scripts and notebooks that no other imports, and the errors of unreadable ones."""
+    found, errors = {}, []
+    for file in files:
+        if file.suffix.lower() in SUFFIXES and file.name != "__init__.py":
+            try:
+                found[file] = from_file(file, name, [file.parent])
+            except DataError as error:
+                errors.append(error)
+    imported = {file.parent / helper for file, each in found.items() for helper in each.helpers}
+    return {file: each for file, each in found.items() if file not in imported} or found, errors
+
+
+def the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Solution:
+    """The one with hooks, or else the one program. Among several, the one named like main.py."""
+    entries = [file for file, each in candidates.items() if not each.is_program] or list(candidates)
+    entries = [file for file in entries if file.stem.lower() in MAIN_NAMES] or entries
+    if len(entries) > 1:
+        kind = "could be run" if candidates[entries[0]].is_program else "define hooks"
+        raise DataError(
+            f"Several files {kind}: {some(file.name for file in entries)}. "
+            "Keep one, or name it main.py or main.ipynb."
+        )
+    solution, home = candidates[entries[0]], entries[0].parent
+    rest = {
+        file.relative_to(home).as_posix(): file
+        for file in files
+        if file.is_relative_to(home) and file != entries[0] and file.suffix.lower() != ".ipynb"
+    }
+    brought = {
+        name: file.read_bytes() for name, file in rest.items() if name not in solution.helpers
+    }
+    return replace(solution, files=brought, watched=tuple(map(str, [entries[0], *rest.values()])))
+
+
+def from_folder(folder: Path, leave_out: Callable[[Path], bool]) -> Solution:
+    files: list[Path] = []
+
+    def sizes() -> Iterator[tuple[Sequence[str], int]]:
+        for file in files_in(folder, leave_out):
+            files.append(file)
+            yield file.relative_to(folder).parts, file.stat().st_size
+
+    try:
+        within_limits(sizes())
+        candidates, errors = candidates_in(files, folder.name)
+        if errors or not candidates:
+            raise errors[0] if errors else DataError("It holds no .py or .ipynb file.")
+        return the_entry(candidates, files)
+    except DataError as error:
+        raise DataError(f"The folder {folder.name} is no solution. {error}") from None

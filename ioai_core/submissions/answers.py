@@ -1,0 +1,62 @@
+"""Reads the hidden test labels: a perfect submission, or the test table with its targets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ioai_core.errors import DataError, InvalidSubmission
+from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.submissions.tables import Columns, Long
+from ioai_core.submissions.whole import read_file
+from ioai_core.tables.reader import column_names
+from ioai_core.types.dataset import Array, Dataset
+from ioai_core.types.scoring import Expected, Read, SubmissionFormat
+
+
+def read_answers(
+    path: Path, dataset: Dataset, form: SubmissionFormat, expected: Sequence[Expected]
+) -> dict[str, Array]:
+    """The truth for each subtask that the file has, in the test file's order."""
+    if not path.is_file():
+        raise DataError(f"{path.name} is missing from {path.parent}.")
+    expected = [replace(each, from_organisers=True, max_bytes=2**40) for each in expected]
+    expected = [each for each in expected if not each.any_rows]
+    read = _from_table(path, dataset, form, expected) or [
+        (each, _as_labels(found, each, path))
+        for each, found in zip(expected, read_file(form, path, expected), strict=True)
+    ]
+    faults = [f for _, found in read if isinstance(found, InvalidSubmission) for f in found.faults]
+    truths = {each.subtask: np.asarray(found) for each, found in read if found is not None}
+    if faults or not truths:
+        cause = " ".join(list(dict.fromkeys(faults))[:3]) or "It has none of the subtasks."
+        raise DataError(f"{path.name} does not hold this test set's answers. {cause}")
+    return truths
+
+
+def _from_table(
+    path: Path, dataset: Dataset, form: SubmissionFormat, expected: Sequence[Expected]
+) -> list[tuple[Expected, Read]]:
+    predicted = [each for each in expected if each.targets]
+    if not predicted or path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt"):
+        return []
+    targets = list(dict.fromkeys(name for each in predicted for name in each.targets))
+    columns = column_names(path, [*filter(None, [dataset.id_column]), *targets])
+    if not set(targets) <= set(columns) or (
+        isinstance(form, Long) and {*form.columns} <= {*columns}
+    ):
+        return []
+    table = Columns(dataset.id_column if dataset.id_column in columns else None, targets)
+    labels = [replace(e, needs="labels") if e.needs == "probabilities" else e for e in predicted]
+    return list(zip(predicted, read_file(table, path, labels), strict=True))
+
+
+def _as_labels(perfect: Read, expected: Expected, path: Path) -> Read:
+    if expected.needs != "probabilities" or perfect is None or isinstance(perfect, Exception):
+        return perfect
+    certain = np.asarray(perfect)
+    if not np.isin(certain, (0, 1)).all():
+        raise DataError(f"{path.name} holds probabilities other than 0 and 1, so not answers.")
+    places = certain.argmax(axis=1) if expected.one_column_a_class else certain.astype(int)
+    return expected.classes[places]

@@ -1,0 +1,70 @@
+"""Gives dates one spelling, 2024-01-31 13:00:00, whichever one the file has."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from ioai_core.tables.numbers import AmbiguousCell
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"(?:,?[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?")
+_EITHER_ORDER = re.compile(rf"(\d\d?)([-/.])(\d\d?)(?:\2\d{{4}}|/\d\d){_TIME}", re.IGNORECASE)
+_ONE_ORDER = re.compile(
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?[ -])?{_MONTH}[ -]\d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
+    + _TIME,
+    re.IGNORECASE,
+)
+
+
+def holds_dates(column: pd.Series) -> bool:
+    """Judged by the first cells."""
+    cells = column.head(1_000).dropna().head(50).tolist()
+    return bool(cells) and all(isinstance(cell, str) and _is_date(cell) for cell in cells)
+
+
+def days_or_values(column: pd.Series) -> pd.Series:
+    """Timestamps in our spelling without their times, and any other column as it is."""
+    first = str(column.dropna().head(1).tolist()[:1])
+    is_timestamps = column.dtype.kind == "M" or re.match(r"\['\d{4}-\d\d-\d\d[ T]", first)
+    return column.astype(str).str[: len("2024-01-31")] if is_timestamps else column
+
+
+def _is_date(cell: str) -> bool:
+    return bool(_ONE_ORDER.fullmatch(cell) or _EITHER_ORDER.fullmatch(cell))
+
+
+def in_iso(column: pd.Series, file_name: str, day_first: bool | None = None) -> pd.Series:
+    """The column as it is, unless every cell is a date."""
+    if not holds_dates(column) or all(map(_ISO.fullmatch, column.head(1_000).dropna())):
+        return column
+    codes, uniques = pd.factorize(column)
+    cells = uniques.tolist()
+    if not all(map(_is_date, cells)):
+        return column
+    orders = [(int(m[1]), int(m[3]), m[0]) for m in map(_EITHER_ORDER.fullmatch, cells) if m]
+    proven = {first > 12 for first, second, _ in orders if max(first, second) > 12}
+    if len(proven) == 1:
+        day_first = proven.pop()
+    elif doubtful := [cell for first, second, cell in orders if first != second]:
+        if all(_EITHER_ORDER.fullmatch(cell)[2] == "." for cell in doubtful):  # type: ignore[index]
+            day_first = True  # No country writes the month first with dots.
+        elif day_first is None or proven:
+            row = column.index[np.argmax(codes == cells.index(doubtful[0]))]
+            raise AmbiguousCell(
+                f"{file_name}, row {row}, column {column.name}: {doubtful[0]!r} could start with "
+                "the day or the month. Write the dates as 2024-01-31."
+            )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pandas warns when it cannot use one format for all.
+        dates = pd.to_datetime(uniques, dayfirst=bool(day_first), errors="coerce")
+        if dates.hasnans:
+            dates = pd.to_datetime(
+                uniques, dayfirst=bool(day_first), errors="coerce", format="mixed"
+            )
+    if dates.hasnans:
+        return column
+    text = dates.astype(str).take(codes, allow_fill=True, fill_value=np.nan)
+    return pd.Series(text, index=column.index, name=column.name)
