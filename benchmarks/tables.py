@@ -10,7 +10,14 @@ import ioai_core
 from benchmarks.harness import cli, race, seconds, shared, show, versus
 
 CONTESTS = {
-    "onia-steam-prices": ["--metric", "mae", "--submission", "no-id"],
+    "onia-steam-prices": [
+        "--metric",
+        "mae",
+        "--submission",
+        "no-id",
+        "--answers",
+        "dataset_eval_t.csv",
+    ],
     "roai-smart-cargo": ["--metric", "mae"],
     "roai-patient-status": ["--metric", "precision:Dead"],
     "kaggle-bike-sharing": ["--metric", "rmsle"],

@@ -124,7 +124,7 @@ def explore(
 ) -> ExploreRecord:
     """Looks for structure in a problem's data, or in a folder of contest files.
 
-    For a folder, `target`, `id_column`, `train` and `test` settle what the files leave open.
+    For a folder, `target`, `id_column`, `train`, `test` and `encoding` settle what is open.
     """
     from ioai_core.exploring.explore import findings_in
     from ioai_core.plugins.manager import Manager
@@ -136,7 +136,9 @@ def explore(
     with _meanwhile(_prepare_for_page):
         if is_problem or not path.is_dir():
             if any(flags.values()):
-                raise UsageError("--train, --test, --target and --id are for a folder of files.")
+                raise UsageError(
+                    "--train, --test, --target, --id and --encoding are for a folder of files."
+                )
             contest = Contest(problem, data)
             name, dataset, source = contest.name, contest.dataset_of(contest.main), contest.source
             classes, manager = contest.main.scorer.needs != "values", contest.plugin.manager

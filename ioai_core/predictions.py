@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ioai_core.errors import DataError, InvalidSubmission, listed, some
+from ioai_core.errors import DataError, InvalidSubmission, PluginError, listed, some
 from ioai_core.types.dataset import Array, as_cells
 from ioai_core.types.scoring import Expected, Predictions, Scorer
+
+_TRUTH = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,26 @@ def expected_of(ids: Array, y: Array | None, scorer: Scorer) -> Expected:
     if y is None or scorer.needs == "any":
         if scorer.needs == "probabilities":
             raise DataError(f"{scorer.name} needs training labels, to know the classes.")
-        return Expected(ids, scorer.needs, np.array([]))
+        return Expected(ids, scorer.needs, np.array([]), bounds=scorer.bounds)
     if scorer.needs == "values" and y.dtype.kind not in "biuf":
         labels = some(dict.fromkeys(y.ravel().tolist()), 3)
         raise DataError(f"{scorer.name} needs numbers, but the training labels are {labels}.")
     classes = y[:0].ravel() if scorer.needs == "values" else np.unique(y)
-    return Expected(ids, scorer.needs, classes, y.shape[1] if y.ndim > 1 else 1)
+    if scorer.label is not None:
+        if not (named := is_class(classes, scorer.label)).any():
+            raise PluginError(f"The scorer's class {scorer.label!r} is none of {some(classes)}.")
+        if scorer.needs == "probabilities" and len(classes) == 2:
+            classes = classes[np.argsort(named)]
+    return Expected(
+        ids, scorer.needs, classes, y.shape[1] if y.ndim > 1 else 1, bounds=scorer.bounds
+    )
+
+
+def is_class(labels: Array, label: object) -> Array:
+    """Where the labels are this one, however it is spelt: 1, 1.0, "1" and True are the same."""
+    distinct, codes = np.unique(labels, return_inverse=True)
+    keys = [_TRUTH.get(key, key) for key in map(label_key, [label, *distinct.tolist()])]
+    return np.asarray(np.array([key == keys[0] for key in keys[1:]])[codes].reshape(labels.shape))
 
 
 def certain(labels: Array, expected: Expected) -> Predictions:
@@ -57,6 +73,8 @@ def label_key(value: object) -> str:
     text = str(value).strip()
     if text.lower() in ("true", "false"):
         return text.lower()
+    if re.fullmatch(r"-?\d\.\d{18}e[-+]\d\d", text):  # As numpy.savetxt writes every number.
+        text = repr(float(text))
     return re.sub(r"^(-?\d+)[.,]0*$", r"\1", text) if text not in ("-0.0", "-0") else "0"
 
 
@@ -71,10 +89,17 @@ def conform(values: Array, expected: Expected) -> tuple[Array, list[Flaw]]:
         return values, [Flaw(np.arange(len(values)), "is not a number")]
     values = values.astype(float)
     flaws = _flaws(~np.isfinite(values), "is not a finite number")
-    if expected.needs == "probabilities":
-        outside = np.isfinite(values) & (np.abs(values - 0.5) > 0.5 + 1e-6)
-        flaws += _flaws(outside, "is not a probability from 0 to 1")
-        values = values.clip(0, 1)
+    if bounds := expected.bounds or ((0, 1) if expected.needs == "probabilities" else None):
+        (low, high), inside = bounds, values.clip(*bounds)
+        reason = (
+            "is not a probability from 0 to 1"
+            if expected.bounds is None
+            else f"is below {low:g}"
+            if high == np.inf
+            else f"is outside {low:g} to {high:g}"
+        )
+        flaws += _flaws(np.isfinite(values) & ~np.isclose(values, inside, 0, 1e-6), reason)
+        values = inside
     return values, flaws
 
 
@@ -111,10 +136,16 @@ def _as_labels(values: Array, expected: Expected) -> tuple[Array, list[Flaw]]:
     places = {
         key.lstrip("0") or "0": place for key, place in places.items() if key.isdigit()
     } | places
-    classes, unseen = expected.classes, [key for key in dict.fromkeys(keys) if key not in places]
-    if expected.from_organisers and len(unseen) < len(keys):
-        # A rare class may occur in the test set alone.
-        classes = _with_unseen(classes, unseen := [key for key in unseen if key not in ("", "nan")])
+    classes, unseen = expected.classes, [label_key(label) for label in expected.unseen]
+    if expected.from_organisers:  # A slip in the letter case makes no new class.
+        lower = {key.casefold(): place for key, place in places.items()}
+        places |= {
+            k: lower[k.casefold()] for k in keys if k not in places and k.casefold() in lower
+        }
+        if any(key in places for key in keys):  # A rare class may occur in the test set alone.
+            unseen = [key for key in dict.fromkeys(keys) if key not in (*places, "", "nan")]
+    if unseen:
+        classes = _with_unseen(classes, unseen)
         places |= dict(zip(unseen, range(len(expected.classes), len(classes)), strict=False))
     found = np.array([places.get(key, -1) for key in keys])[codes]
     flaws += _flaws((found < 0) & ~gaps, f"is not one of the classes ({some(expected.classes)})")
@@ -124,9 +155,10 @@ def _as_labels(values: Array, expected: Expected) -> tuple[Array, list[Flaw]]:
 def _with_unseen(classes: Array, unseen: list[str]) -> Array:
     """The classes, and after them the unseen ones if they are of the same kind."""
     if classes.dtype.kind in "OU":
-        return np.array([*classes.tolist(), *unseen], dtype=object) if unseen else classes
-    are_whole = all(re.fullmatch(r"-?\d{1,15}", key) for key in unseen)
-    return np.append(classes, list(map(int, unseen))) if unseen and are_whole else classes
+        return np.array([*classes.tolist(), *unseen], dtype=object)
+    if classes.dtype.kind == "b" or not all(re.fullmatch(r"-?\d{1,15}(\.\d+)?", k) for k in unseen):
+        return classes
+    return np.append(classes, [float(key) if "." in key else int(key) for key in unseen])
 
 
 def _flaws(wrong: Array, reason: str) -> list[Flaw]:

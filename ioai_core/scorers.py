@@ -1,4 +1,4 @@
-"""Ready scorers for `ioai_scorer`, built on scikit-learn's.
+"""Ready scorers for `ioai_scorer`, built on scikit-learn's. With several targets, each is the mean.
 
 RMSE and ARI are written out, and tested against scikit-learn's: importing it here as well as in
 the workers would make a run of Alpaca or Segment take half as long again.
@@ -6,17 +6,18 @@ the workers would make a run of Alpaca or Segment take half as long again.
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
 
-from ioai_core.errors import PluginError, some
-from ioai_core.predictions import label_key
+from ioai_core.errors import PluginError
+from ioai_core.predictions import by_class, is_class
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Needs, Predictions, Scorer
 
-_Scorer = functools.partial(Scorer, imports=("sklearn.metrics",))
+_Function = Callable[[Array, Predictions], float]
 
 
 def _metric(name: str, *arguments: Any, **options: Any) -> float:
@@ -25,8 +26,24 @@ def _metric(name: str, *arguments: Any, **options: Any) -> float:
     return float(getattr(metrics, name)(*arguments, **options))
 
 
-def _plain(name: str, metric: str, greater: bool, needs: Needs, **options: Any) -> Scorer:
-    return _Scorer(name, lambda y, guess: _metric(metric, y, guess, **options), greater, needs)
+def _scorer(name: str, function: _Function, greater: bool, needs: Needs, **more: Any) -> Scorer:
+    def of_each_target(y: Array, guess: Predictions) -> float:
+        if y.ndim == 1:
+            return function(y, guess)
+        return float(np.mean([function(*pair) for pair in zip(y.T, guess.T, strict=True)]))
+
+    return Scorer(name, of_each_target, greater, needs, ("sklearn.metrics",), **more)
+
+
+def _of_labels(name: str, metric: str, **options: Any) -> Scorer:
+    """As numbers, since scikit-learn takes classes such as 0.5 for measurements."""
+
+    def score(y: Array, guess: Array) -> float:
+        codes = np.unique(np.concatenate([y, guess]), return_inverse=True)[1]
+        present = {"labels": np.unique(codes[: len(y)])} if metric == "recall_score" else {}
+        return _metric(metric, codes[: len(y)], codes[len(y) :], **options | present)
+
+    return _scorer(name, score, True, "labels")
 
 
 def rmse() -> Scorer:
@@ -37,38 +54,46 @@ def rmse() -> Scorer:
 
 
 def mae() -> Scorer:
-    return _plain("MAE", "mean_absolute_error", False, "values")
+    return _scorer("MAE", functools.partial(_metric, "mean_absolute_error"), False, "values")
 
 
 def rmsle() -> Scorer:
-    def score(y: Array, guess: Array) -> float:
-        if (guess < 0).any():
-            raise ValueError(f"a prediction is {guess.min():.4g}, and none may be below 0")
-        return _metric("root_mean_squared_log_error", y, guess)
-
-    return _Scorer("RMSLE", score, greater_is_better=False)
+    score = functools.partial(_metric, "root_mean_squared_log_error")
+    return _scorer("RMSLE", score, False, "values", bounds=(0, math.inf))
 
 
 def r2() -> Scorer:
-    return _plain("R2", "r2_score", True, "values")
+    return _scorer("R2", functools.partial(_metric, "r2_score"), True, "values")
 
 
 def accuracy() -> Scorer:
-    return _plain("accuracy", "accuracy_score", True, "labels")
+    """With several targets, a row is right only if all are."""
+
+    def score(y: Array, guess: Array) -> float:
+        return float(np.mean((y == guess).reshape(len(y), -1).all(axis=1)))
+
+    return Scorer("accuracy", score, True, "labels")
 
 
 def balanced_accuracy() -> Scorer:
-    def score(y: Array, guess: Array) -> float:
-        return _metric("recall_score", y, guess, labels=np.unique(y), average="macro")
-
-    return _Scorer("balanced accuracy", score, True, "labels")
+    return _of_labels("balanced accuracy", "recall_score", average="macro")
 
 
 def f1(label: object = None, *, average: Literal["macro", "weighted"] | None = None) -> Scorer:
     """F1 of one class, by default the class 1, or an average over the classes."""
-    if average:
-        return _plain(f"{average} F1", "f1_score", True, "labels", average=average, zero_division=0)
-    return _of_class("F1", "f1_score", 1 if label is None else label)
+    if average and label is not None:
+        raise PluginError("F1 is of one class or an average over them all, so give only one.")
+    if not average:
+        return _of_class("F1", "f1_score", 1 if label is None else label)
+    of_classes = _of_labels(f"{average} F1", "f1_score", average=average, zero_division=0)
+
+    def score(y: Array, guess: Array) -> float:
+        if y.ndim > 1 and np.isin(y, (0, 1)).all() and np.isin(guess, (0, 1)).all():
+            # Each target is one of a row's tags, and the average is over the tags.
+            return _metric("f1_score", y * 1, guess * 1, average=average, zero_division=0)
+        return of_classes(y, guess)
+
+    return dataclasses.replace(of_classes, function=score)
 
 
 def precision(label: object = 1) -> Scorer:
@@ -81,45 +106,55 @@ def recall(label: object = 1) -> Scorer:
 
 def _of_class(name: str, metric: str, label: object) -> Scorer:
     def score(y: Array, guess: Array) -> float:
-        seen = np.unique(np.concatenate([y, guess])).tolist()
-        chosen = [each for each in seen if each == label or label_key(each) == label_key(label)]
-        if not chosen and len(seen) > 1:
-            raise PluginError(f"The scorer's class {label!r} is none of {some(seen)}.")
-        options = {"labels": chosen, "average": "macro", "zero_division": 0}
-        return _metric(metric, y, guess, **options) if chosen else 0.0
+        return _metric(metric, is_class(y, label) * 1, is_class(guess, label) * 1, zero_division=0)
 
-    return _Scorer(f"{name} of {label}", score, True, "labels")
+    return _scorer(f"{name} of {label}", score, True, "labels", label=label)
 
 
-def log_loss() -> Scorer:
-    def score(y: Array, guess: Predictions) -> float:
-        if guess.ndim == 1:
-            return _metric("log_loss", y, guess, labels=[0, 1])
-        return _metric("log_loss", y, _normalised(guess), labels=guess.columns.to_numpy())
-
-    return _Scorer("log loss", score, False, "probabilities")
-
-
-def roc_auc() -> Scorer:
-    """With more than two classes, the mean of each against the rest."""
+def log_loss(label: object = None) -> Scorer:
+    """`label` says whose probability a single column is. By default, the later class's."""
 
     def score(y: Array, guess: Predictions) -> float:
-        present = np.unique(y)
-        if len(present) < 2:
-            raise PluginError("ROC AUC needs two classes in each fold. Use stratified folds.")
-        if guess.ndim == 1:
-            return _metric("roc_auc_score", y, guess)
-        judged = present[-1:] if guess.shape[1] == 2 else present
-        truth = np.column_stack([y == label for label in judged]).squeeze()
-        return _metric("roc_auc_score", truth, guess.reindex(columns=judged).fillna(0).squeeze())
+        truth, chances = _by_class(y, guess, label)
+        # Contests rescale each row, so that it need not sum to exactly 1.
+        chances = chances.clip(1e-15, 1)
+        chances /= chances.sum(axis=1, keepdims=True)
+        return _metric("log_loss", truth.argmax(axis=1), chances, labels=range(truth.shape[1]))
 
-    return _Scorer("ROC AUC", score, True, "probabilities")
+    return _scorer("log loss", score, False, "probabilities", label=label)
 
 
-def _normalised(probabilities: Predictions) -> Array:
-    """Contests rescale each row, so that it need not sum to exactly 1."""
-    values: Array = probabilities.to_numpy().clip(1e-15, 1)
-    return values / values.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+def roc_auc(label: object = None) -> Scorer:
+    """Of one class against the rest. With over two classes and none named, the mean for each.
+
+    Only the order of the predictions counts, so any numbers will do.
+    """
+
+    def score(y: Array, guess: Predictions) -> float:
+        truth, chances = _by_class(y, guess, label)
+        judged = np.asarray(truth.any(axis=0))
+        if judged.sum() < 2:
+            raise ValueError("it needs two classes among the true labels")
+        if truth.shape[1] == 2:
+            judged[0] = False
+        if label is not None and guess.ndim > 1:
+            judged = is_class(guess.columns.to_numpy(), label)
+        return _metric(
+            "roc_auc_score", truth[:, judged].squeeze() * 1, chances[:, judged].squeeze()
+        )
+
+    name = "ROC AUC" if label is None else f"ROC AUC of {label}"
+    return _scorer(name, score, True, "probabilities", label=label, bounds=(-math.inf, math.inf))
+
+
+def _by_class(y: Array, guess: Predictions, label: object) -> tuple[Array, Array]:
+    """Whether each row is of each class, and its chances of that."""
+    if guess.ndim == 1:
+        y, guess = (
+            is_class(y, 1 if label is None else label),
+            by_class(guess, np.array([False, True])),
+        )
+    return y[:, None] == guess.columns.to_numpy(), guess.to_numpy(float)
 
 
 def ari() -> Scorer:
@@ -136,7 +171,7 @@ def ari() -> Scorer:
         by_chance = in_y * in_guess / (len(y) * (len(y) - 1) // 2)
         return (in_both - by_chance) / ((in_y + in_guess) / 2 - by_chance)
 
-    return Scorer("ARI", score, True, "clusters")
+    return dataclasses.replace(_scorer("ARI", score, True, "clusters"), imports=())
 
 
 def _numbered(labels: Array) -> Array:

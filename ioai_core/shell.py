@@ -10,9 +10,9 @@ def command_line(*words: str) -> str:
 
 
 def _for_cmd(word: str) -> str:
-    """cmd.exe knows only double quotes, and expands %NAME% even inside them."""
+    """cmd.exe knows only double quotes, and expands %NAME% even inside them, but not %"NAME"%."""
     if re.fullmatch(r"[\w./:\\-]+", word):
         return word
     # A program reads backslashes before a quote in pairs.
     pieces = (re.sub(r"(\\+)$", r"\1\1", piece) for piece in word.split("%"))
-    return "^%".join(f'"{piece}"' for piece in pieces)
+    return "%".join(f'"{piece}"' for piece in pieces)

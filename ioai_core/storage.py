@@ -22,19 +22,34 @@ def cached_folder(slot: str, version: str, fill: Callable[[Path], object]) -> Pa
     """A folder of the cache that `fill` writes once. A new version replaces the slot's old one."""
     parent = cache_folder() / slot
     folder = parent / version
-    if folder.is_dir():
+    if _is_intact(folder):
         return folder
     import filelock
 
     parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(parent / "lock"):
-        if not folder.is_dir():  # Another run may have filled it while we waited.
+        if not _is_intact(folder):  # Another run may have filled it while we waited.
             for stale in filter(Path.is_dir, parent.iterdir()):
                 shutil.rmtree(stale, ignore_errors=True)
             with whole(folder) as draft:
                 draft.mkdir()
                 fill(draft)
+            write_whole(parent / "contents", _contents(folder))
     return folder
+
+
+def _contents(folder: Path) -> str:
+    states = {path: path.stat() for path in sorted(folder.rglob("*")) if path.is_file()}
+    return digest(
+        folder.name, *(f"{p.name} {s.st_size} {s.st_mtime_ns}" for p, s in states.items())
+    )
+
+
+def _is_intact(folder: Path) -> bool:
+    """Whether no file has been changed, cut off or removed since the folder was filled."""
+    with contextlib.suppress(OSError):
+        return (folder.parent / "contents").read_bytes() == _contents(folder).encode()
+    return False
 
 
 @contextlib.contextmanager
@@ -94,13 +109,14 @@ def file_digest(path: Path, remember: bool = True) -> str:
         stamp = f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns} "
         note = cache_folder() / "digests" / digest(str(path.resolve()))
         with contextlib.suppress(OSError):
-            if (known := note.read_text()).startswith(stamp):
-                return known.removeprefix(stamp)
+            known, _, check = note.read_text("ascii", "replace").partition(" ")
+            if check == digest(stamp, known):
+                return known
         total = xxhash.xxh3_128()
         while block := file.read(2**20):
             total.update(block)
     if worth_keeping:
         with contextlib.suppress(OSError):  # A read-only cache only costs time.
             note.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(note, stamp + total.hexdigest())
+            write_whole(note, f"{total.hexdigest()} {digest(stamp, total.hexdigest())}")
     return total.hexdigest()

@@ -1,15 +1,21 @@
-"""Ready folds for `ioai_validation`. Rows keep the file's order, which tells nothing of a label."""
+"""Ready folds for `ioai_validation`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
-from ioai_core.errors import DataError, PluginError
+from ioai_core.errors import DataError
+from ioai_core.repeats import twins_to_keep_together
 from ioai_core.types.dataset import Array, Dataset, Fold
 
 if TYPE_CHECKING:
     import pandas as pd
+
+STRETCHES = 6
+"""Of each held-out period. Neighbours in time err alike, so noise is judged on whole stretches."""
 
 
 def holdout(dataset: Dataset) -> list[Fold]:
@@ -18,61 +24,116 @@ def holdout(dataset: Dataset) -> list[Fold]:
 
 
 def kfold(dataset: Dataset, rng: Generator, folds: int = 5) -> list[Fold]:
-    return _deal(rng.permutation(len(dataset.y_train)), folds, "rows")
+    """Rows that repeat stay together, unless the test rows repeat the training rows too."""
+    twins = twins_to_keep_together(dataset)
+    if twins is None:
+        dealt = _deal(rng.permutation(len(dataset.y_train)), folds)
+    else:
+        dealt = _deal(rng.permutation(twins.max() + 1)[twins], folds, twins, "different rows")
+    return _in_no_telling_order(dealt, dataset, rng)
 
 
 def stratified(dataset: Dataset, rng: Generator, folds: int = 5) -> list[Fold]:
-    """Each fold gets the same share of each class, as nearly as the counts allow."""
-    labels = dataset.y_train.reshape(len(dataset.y_train), -1)[:, 0]
-    classes = np.unique(labels, return_inverse=True)[1]
-    order = np.lexsort((rng.random(len(classes)), classes))
-    return _deal(np.argsort(order), folds, "rows")
+    """As kfold. Each fold gets the same share of each class, as nearly as the counts allow."""
+    twins, classes = twins_to_keep_together(dataset), _first_target(dataset)
+    first = slice(None) if twins is None else np.unique(twins, return_index=True)[1]
+    places = np.argsort(np.lexsort((rng.random(len(classes[first])), classes[first])))
+    if twins is None:
+        dealt = _deal(places, folds)
+    else:
+        dealt = _deal(places[twins], folds, twins, "different rows")
+    return _in_no_telling_order(dealt, dataset, rng)
 
 
 def grouped(dataset: Dataset, rng: Generator, column: str, folds: int = 5) -> list[Fold]:
     """Rows with one value in the column stay together. A timestamp groups by day."""
-    from ioai_core.tables.dates import days_or_values
+    from ioai_core.tables.structure import column_in_test, groups_of, training_column
 
-    groups, names = days_or_values(_column(dataset, column)).factorize(use_na_sentinel=False)
-    return _deal(rng.permutation(len(names))[groups], folds, f"different values of {column}")
+    groups, in_test = groups_of(training_column(dataset, column)), column_in_test(dataset, column)
+    places = rng.permutation(groups.max() + 1)[groups]
+    test_groups = None if in_test is None else groups_of(in_test)
+    dealt = _deal(places, folds, groups, f"different values of {column}")
+    return [replace(fold, test_groups=test_groups) for fold in dealt]
 
 
-def time_ordered(dataset: Dataset, column: str | None = None, folds: int = 5) -> list[Fold]:
+def time_ordered(
+    dataset: Dataset,
+    column: str | Sequence[str] | None = None,
+    folds: int = 5,
+    series: str | None = None,
+) -> list[Fold]:
     """Each fold holds out a stretch of time and trains on all that came before it.
 
-    With no column, the file's order is the order in time.
+    Time may be in several columns, such as a year and a week, or else is the file's order. With a
+    `series` column, each series is cut by its own times.
     """
-    moments = np.arange(len(dataset.y_train))
-    if column is not None:
-        moments = _column(dataset, column).factorize(sort=True)[0]
-        if moments.min() < 0:
-            raise DataError(f"{column} has gaps, so the rows cannot be put in order of time.")
-    count = moments.max() + 1
-    if count <= folds:
-        raise DataError(f"{folds} folds in time need {folds + 1} moments, and there are {count}.")
-    stretch = moments * (folds + 1) // count
+    from ioai_core.tables.structure import column_in_test, elapsed, training_column
+
+    names = [column] if isinstance(column, str) else list(column or ())
+
+    def share_gone(columns: "list[pd.Series | None]", rows: int) -> tuple[Array, Array]:
+        return elapsed(columns[: len(names)], columns[-1] if series else None, rows)
+
+    wanted = [*names, *filter(None, [series])]
+    moments, count = share_gone([training_column(dataset, n) for n in wanted], len(dataset.y_train))
+    if count.max() <= folds:
+        raise DataError(
+            f"{folds} folds in time need {folds + 1} moments, and there are {count.max()}."
+        )
+    stretch, test_groups = moments * (folds + 1) * STRETCHES // count, None
+    in_test = [column_in_test(dataset, name) for name in wanted]
+    if not any(each is None or each.hasnans for each in in_test):
+        later, length = share_gone(in_test, len(dataset.test_ids))
+        test_groups = later * 2 * STRETCHES // length
+    period = stretch // STRETCHES
     return [
-        Fold(np.flatnonzero(stretch < fold), np.flatnonzero(stretch == fold))
-        for fold in range(1, folds + 1)
+        Fold(
+            np.flatnonzero(period < n),
+            np.flatnonzero(period == n),
+            None,
+            stretch[period == n],
+            test_groups,
+        )
+        for n in range(1, folds + 1)
     ]
 
 
-def _deal(places: Array, folds: int, what: str) -> list[Fold]:
+def _deal(places: Array, folds: int, groups: Array | None = None, what: str = "rows") -> list[Fold]:
     """Deals the rows to the folds like cards, by their places in the pack."""
     if places.max() + 1 < folds:
         raise DataError(
             f"The training set has {places.max() + 1} {what}: too few for {folds} folds."
         )
-    hand = places % folds
+    hands = (places % folds == fold for fold in range(folds))
     return [
-        Fold(np.flatnonzero(hand != fold), np.flatnonzero(hand == fold)) for fold in range(folds)
+        Fold(
+            np.flatnonzero(~own),
+            np.flatnonzero(own),
+            groups=None if groups is None else groups[own],
+        )
+        for own in hands
     ]
 
 
-def _column(dataset: Dataset, name: str) -> "pd.Series":
-    from ioai_core.tables.dates import in_iso
+def _first_target(dataset: Dataset) -> Array:
+    labels = dataset.y_train.reshape(len(dataset.y_train), -1)[:, 0]
+    return np.unique(labels, return_inverse=True)[1]
 
-    for table in (dataset.X_train, dataset.training_only):
-        if table is not None and name in getattr(table, "columns", ()):
-            return in_iso(table[name], "The training file")
-    raise PluginError(f"The folds need the column {name!r}, which the training table lacks.")
+
+def _in_no_telling_order(folds: list[Fold], dataset: Dataset, rng: Generator) -> list[Fold]:
+    """Held-out rows keep the file's order, unless that is the order of their labels."""
+    codes = _first_target(dataset)
+    # In a sorted file, labels lie far closer to their neighbours than to others.
+    near, far = (
+        np.mean(np.abs(np.diff(order)))
+        for order in (codes, np.random.default_rng(0).permutation(codes))
+    )
+    if len(codes) < 20 or near >= far / 4:
+        return folds
+    shuffled = []
+    for fold in folds:
+        assert fold.held_out is not None
+        order = rng.permutation(len(fold.held_out))
+        groups = None if fold.groups is None else fold.groups[order]
+        shuffled.append(replace(fold, held_out=fold.held_out[order], groups=groups))
+    return shuffled

@@ -1,9 +1,11 @@
 import os
+from pathlib import Path
 
 import pytest
 from support import small_alpaca, write_plugin
 
 import ioai_core
+from ioai_core.cli.commands import run_command
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,3 +62,17 @@ def on_toy(tmp_path):
 def portable(monkeypatch):
     """The path that macOS, Windows and Colab take."""
     monkeypatch.setenv("IOAI_RUN_PORTABLE", "1")
+
+
+@pytest.fixture
+def new(capsys):
+    """`new made --from`, in this process, where the workers' libraries are warm."""
+
+    def call(source, *flags, status=0):
+        code = run_command(["new", "made", "--from", str(source), *flags])
+        printed = " ".join("".join(capsys.readouterr()).split())
+        assert code == status, printed
+        assert Path("made").exists() == (status != 2)
+        return printed
+
+    return call

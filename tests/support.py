@@ -23,6 +23,14 @@ COMMAND = [sys.executable, "-m", "ioai_core"]
 LINEAR = 'model=ioai.FixedModel(estimator="sklearn.linear_model.LinearRegression")'
 ZEROS = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
 FIRST_PIXELS = "def ioai_features():\n    return lambda X: X.reshape(len(X), -1)[:, :{}]\n"
+WRITERS = {
+    "parquet": lambda table, path: table.to_parquet(path, index=False),
+    "xlsx": lambda table, path: table.to_excel(path, index=False),
+    "json": lambda table, path: table.to_json(path, orient="records"),
+    "jsonl": lambda table, path: table.to_json(path, orient="records", lines=True),
+    "npz": lambda table, path: np.savez(path, **table),
+    "csv.gz": lambda table, path: table.to_csv(path, index=False),
+}
 
 
 def can_confine(since=landlock.SIGNALS_SINCE):
@@ -73,6 +81,13 @@ def write_files(folder, files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return Path(folder)
+
+
+def save(folder="files", **tables):
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, table in tables.items():
+        table.to_csv(Path(folder, f"{name}.csv"), index=False)
+    return folder
 
 
 def notebook(*sources):

@@ -135,3 +135,12 @@ def test_watch_reruns_on_each_save_and_tracks_the_best(tmp_path):
             assert "Best so far: 0.0000" in next_report()
         finally:
             run.kill()
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("id,a\n1,2\n")])
+def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, damage):
+    monkeypatch.setenv("IOAI_RUN_CACHE", str(tmp_path / "cache"))
+    cli("new", "mine")
+    score = cli_json("mine")["score"]
+    damage(next((tmp_path / "cache").rglob("train.csv")))
+    assert cli_json("mine")["score"] == score

@@ -19,7 +19,9 @@ class Swapped(ioai.submissions.Columns):
 BROKEN = {
     "hooks_are_complete": {"scorer": "None"},
     "folds_are_apart": {"validation": "[ioai.Fold(np.arange(60), np.arange(20))]"},
+    "folds_are_like_the_test_set": {},
     "no_input_gives_away_the_label": {},
+    "answers_stay_hidden": {},
     "scorer_prefers_the_truth": {
         "scorer": "dataclasses.replace(ioai.scorers.rmse(), greater_is_better=True)"
     },
@@ -53,18 +55,32 @@ def test_templates_pass(template):
 @pytest.mark.parametrize("check", BROKEN)
 def test_each_check_alone_catches_its_broken_plugin(tmp_path, check):
     plugin = write_plugin(tmp_path / "toy", **BROKEN[check])
+    train, test = (pd.read_csv(plugin / f"data/{name}.csv") for name in ("train", "test"))
     if check == "no_input_gives_away_the_label":
-        table = pd.read_csv(plugin / "data/train.csv")
-        table.assign(c=2 * table.y + 1).to_csv(plugin / "data/train.csv", index=False)
+        train["c"] = 2 * train.y + 1
+    if check == "folds_are_like_the_test_set":
+        train["week"], test["week"] = train.id // 4, test.id // 4
+    if check == "answers_stay_hidden":
+        test["checked"] = pd.read_csv(plugin / "private/answers.csv").y
+    train.to_csv(plugin / "data/train.csv", index=False)
+    test.to_csv(plugin / "data/test.csv", index=False)
     assert list(failures(ioai_core.check(plugin))) == [check]
 
 
-def test_a_validation_set_that_repeats_training_rows_is_caught(tmp_path):
+def test_a_validation_set_that_is_the_training_set_is_refused(tmp_path):
     load = 'ioai.load_tables(folder, target="y", id_column="id", valid="train.csv")'
     plugin = write_plugin(
         tmp_path / "toy", load_data=load, validation="ioai.validation.holdout(dataset)"
     )
-    assert list(failures(ioai_core.check(plugin))) == ["folds_are_apart"]
+    assert "also in the validation file" in failures(ioai_core.check(plugin))["hooks_are_complete"]
+
+
+def test_a_check_can_be_waived(tmp_path):
+    waived = 'waived=["worked_answer_wins"]'
+    plugin = write_plugin(tmp_path / "toy", problem=waived, **BROKEN["worked_answer_wins"])
+    record = ioai_core.check(plugin)
+    (result,) = (each for each in record.results if each.check == "worked_answer_wins")
+    assert record.passed and "waives" in result.message
 
 
 def test_every_kind_of_rule_is_tried(tmp_path):
@@ -79,7 +95,7 @@ def test_one_line_runs_the_suite_under_pytest_and_the_command_exits_1(tmp_path):
     write_plugin(tmp_path / "toy", reference=LEAST_SQUARES.replace("@ self", "@ -self"))
     write_files(".", {"test_it.py": "import ioai_core\ntest_it = ioai_core.contract_tests('toy')"})
     done = subprocess.run([sys.executable, "-m", "pytest", "-q"], capture_output=True, text=True)
-    assert "1 failed, 6 passed, 1 skipped" in done.stdout
+    assert "1 failed, 8 passed, 1 skipped" in done.stdout
     assert "failed   worked_answer_wins" in cli("check", "toy", status=1).stdout
 
 

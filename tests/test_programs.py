@@ -76,7 +76,7 @@ print(open("sample_submission.csv").read())
 """
     shown = (run(plugin, program, quick=True).folder / "output.txt").read_text("utf-8")
     assert shown.startswith('Spring round\nID;a;note;code;y\n20;20,50;"é;20";0020;6\n')
-    assert 'batch;ID;note;a;code\nx;0;"é;0";0,50;000\n' in shown and ",y,id\n0,6.0,0\n" in shown
+    assert 'batch;ID;note;a;code\nx;70;"é;0";0,50;000\n' in shown and ",y,id\n0,6.0,70\n" in shown
 
 
 def test_arrays_are_cut_into_folds_too(tmp_path):
@@ -120,7 +120,7 @@ def test_an_unseeded_program_repeats(toy):
     assert run(toy, source).score == run(toy, source).score != run(toy, source, seed=1).score
 
 
-@pytest.mark.parametrize("size", ["assert len(train) == 60\n", "test['id'] = range(60, 80)\n"])
+@pytest.mark.parametrize("size", ["assert len(train) == 60\n", "test['id'] += 60 - len(train)\n"])
 def test_a_program_that_fails_on_a_fold_still_gets_its_test_run(toy, size):
     record = run(toy, READ + size + FIT + WRITE)
     assert (record.status, record.score, record.subtasks[0].status) == ("ok", None, "unscored")

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from support import write_files
 
 import ioai_core
@@ -35,7 +34,6 @@ def dates(form):
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf16": lambda text: text.encode("utf-16"),
-    "cp1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "nfd": lambda text: text.replace("ë", "e\u0308"),
@@ -110,7 +108,7 @@ def test_a_faulty_file_is_refused_with_its_cause(test, cause):
         load(test=test)
 
 
-@pytest.mark.parametrize("way", ["bom", "utf16", "cp1252", "crlf", "cr", "nfd", "title", "spaces"])
+@pytest.mark.parametrize("way", ["bom", "utf16", "crlf", "cr", "nfd", "title", "spaces"])
 def test_a_long_file_is_read_by_its_path_with_the_same_result(way):
     header, rows = TRAIN.split("\n", 1)
     long = f"{header}\n" + "0,Cluj,0.5,1,2024-01-01,NA\n" * 400 + rows
@@ -140,27 +138,67 @@ def test_a_text_column_stays_text_where_the_test_file_has_only_digits():
     assert dataset.X_test.grade.tolist() == ["02"]
 
 
-CELLS = st.text("abé,;\t\"' 1\n", max_size=6).map(lambda cell: f"x{cell}x")
+def inputs(train, test):
+    """The column `x` of both files."""
+    folder = write_files("data", {"train.csv": train, "test.csv": test})
+    dataset = ioai_core.load_tables(folder, target="y")
+    return dataset.X_train.x.tolist(), dataset.X_test.x.tolist()
 
 
-@settings(
-    max_examples=60,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,2", "3,10", "3,1", "7"],
+        ["01234", "00501", "1234"],
+        ["1110110101010101010101010111", "1110110101010101010101010110"],
+        ["alpha", "beta", "total"],
+        ["a", "a ", "A"],
+    ],
 )
-@given(
-    rows=st.lists(
-        st.tuples(CELLS, st.floats(-1e6, 1e6).map(lambda x: round(x, 2) + 0.0625)),
-        min_size=1,
-        max_size=6,
-    ),
-    dialect=st.sampled_from([(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ",")]),
+def test_cells_that_differ_stay_different(cells):
+    text = pd.DataFrame({"x": cells, "y": 1}).to_csv(index=False)
+    assert inputs(text, text) == (cells, cells)
+
+
+def test_a_row_of_gaps_is_a_row():
+    assert len(inputs("x,z,y\n1,2,1\n", "x,z\n1,2\nNA,NA\n5,6\n")[1]) == 3
+
+
+def test_what_one_file_proves_holds_for_the_other():
+    assert inputs("x,y\n25/01/2024,1\n", "x\n04/03/2024\n")[1] == ["2024-03-04"]
+    assert inputs("x;y\n1,25;1\n", "x;z\n1.500;0\n")[1] == [1500]
+    assert inputs("x,y\n501,1\n", "x\n0501\n") == (["501"], ["0501"])
+
+
+@pytest.mark.parametrize(
+    ("train", "test", "cause"),
+    [
+        ("x,y\n2024-01-25,1\n", "x\n45366\n", "45366 is a number, but train.csv has dates"),
+        ("x,y\na,1\n", 'n\tx\n1\t"a\n2\tb\n3\tc"\n4\td\n', "row 2: a quote joins 3 lines"),
+        ("x,y\nBraşov,1\n".encode("cp1250"), "x\na\n", "row 2 is not UTF-8.*cp1250"),
+        ("x,y\nNoë,1\n".encode() + b"caf\xe9,2\n", "x\na\n", "row 3 is not UTF-8.*mend this one"),
+    ],
 )
-def test_whatever_pandas_writes_reads_back(rows, dialect):
-    table = pd.DataFrame(rows, columns=["text", "number"])
-    table.to_csv("table.csv", index=False, sep=dialect[0], decimal=dialect[1])
-    read = ioai_core.read_table(Path("table.csv"), ["text", "number"]).frame
-    assert read.text.tolist() == table.text.tolist()
-    assert read.number.tolist() == pytest.approx(table.number.tolist())
+def test_what_has_two_readings_is_refused(train, test, cause):
+    with pytest.raises(ioai_core.DataError, match=cause):
+        inputs(train, test)
+
+
+def test_another_encoding_is_read_when_it_is_named():
+    files = {"train.csv": "x,y\nBraşov,1\n".encode("cp1250"), "test.csv": "x\nBraşov\n"}
+    dataset = ioai_core.load_tables(write_files("data", files), target="y", encoding="cp1250")
+    assert dataset.X_train.x[0] == dataset.X_test.x[0] == "Braşov"
+
+
+@pytest.mark.parametrize("names", [range(65), [f"f{n}" for n in range(65)]])
+def test_many_columns_with_semicolons_and_decimal_commas(names):
+    table = pd.DataFrame(np.random.default_rng(0).random((30, 65)).round(1), columns=names)
+    table.to_csv("table.csv", sep=";", decimal=",", index=False)
+    assert np.array_equal(ioai_core.read_table(Path("table.csv")).frame, table)
+
+
+def test_one_column_with_decimal_commas():
+    write_files(".", {"plain.csv": "y\n3,5\n12\n-0,25\n", "numbered.csv": "y\n1,5\n2,12\n3,7\n"})
+    assert ioai_core.read_table(Path("plain.csv"), ["y"]).frame.y.tolist() == [3.5, 12, -0.25]
+    with pytest.raises(ioai_core.DataError, match="2 cells where the header has 1"):
+        ioai_core.read_table(Path("numbered.csv"), ["y"])

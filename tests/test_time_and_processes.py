@@ -137,11 +137,12 @@ def test_a_slow_start_is_not_charged(tmp_path, portable, monkeypatch):
         "PYTHONPATH", str(write_files(tmp_path / "site", {"sitecustomize.py": slow}))
     )
     whole = "[ioai.Fold(np.arange(len(dataset.y_train)))]"
-    load = 'ioai.load_tables(folder, target="y", id_column="id", valid="train.csv")'
+    load = 'ioai.load_tables(folder, target="y", id_column="id", valid="valid.csv")'
     reference = "import time\ntime.sleep(0.5)\n" + ZEROS
     plugin = write_plugin(
         tmp_path / "toy", "seconds=1", reference=reference, validation=whole, load_data=load
     )
+    (plugin / "data/valid.csv").write_text("id,a,b,c,y\n90,1,2,3,4\n")
     record = ioai_core.run(plugin)
     assert record.status == "ok" and record.timings["referee"] > 1
 

@@ -155,3 +155,31 @@ def test_the_command_line_and_points():
     write_files(".", {"short.csv": "id,y\n7,1"})
     assert "No row has the id 9" in cli("verify", "toy", "short.csv", status=1).stdout
     assert "answers" in cli("verify", "toy", "mine.csv", "--answers", "short.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("labels", "answers", "predictions", "scorer"),
+    [
+        (("cat", "dog", "cat"), "cat owl dog", "cat owl dog", "accuracy()"),
+        (("cat", "dog", "cat"), "Cat dog cat", "cat dog cat", "accuracy()"),
+        (("True", "False", "True"), "True False True", "1 0 1", "f1()"),
+        (("0.5", "1.5", "2.5"), "0.5 1.5 2.5", "0.5 1.5 2.5", "f1(average='macro')"),
+        (("0", "1", "1"), "0 1 1", "-3.5 2 40", "roc_auc()"),
+    ],
+)
+def test_a_perfect_answer_is_valid_and_perfect(labels, answers, predictions, scorer):
+    verify(PERFECT, labels, scorer=f"ioai.scorers.{scorer}")
+    for name, cells in [("answers.csv", answers), ("mine.csv", predictions)]:
+        pd.DataFrame({"id": [7, 8, 9], "y": cells.split()}).to_csv(name, index=False)
+    assert ioai_core.verify("toy", "mine.csv", answers="answers.csv").score == 1
+
+
+def test_a_header_is_never_a_prediction_and_savetxts_is_read():
+    no_id = {"submission": 'ioai.submissions.Columns(None, "y")'}
+    assert "2 rows for 3" in verify("0\n2.5\n-3.25\n", **no_id).faults[0]
+    assert verify("# id,y\n7.0e+00,1.5\n8.0e+00,2.5\n9.0e+00,-3.25\n").score == 0
+
+
+def test_what_the_metric_would_refuse_is_invalid_without_the_answers_too():
+    verify(PERFECT, ("1.5", "2.5", "3.25"), scorer="ioai.scorers.rmsle()")
+    assert "below 0" in ioai_core.verify("toy", "mine.csv").faults[0]

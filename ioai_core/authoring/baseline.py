@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from ioai_core.authoring.plan import Metric, Plan, literal
+from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
-from ioai_core.errors import UsageError
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.listener import Listener, Prefixed
 from ioai_core.referee.referee import Referee
@@ -30,6 +30,9 @@ def ioai_model(subtask, usual=ioai_model):
 
 def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dict[str, str], str]:
     """The files for solutions/, and a line that says how each candidate did."""
+    if not plan.folds:
+        source = program_text(Referee(contest), "")
+        return {"reference.py": source}, "the sample itself, since there is nothing to learn from"
     rng = np.random.default_rng(0)
     folds = [
         dataclasses.replace(fold, train=np.sort(rng.permutation(fold.train)[:TRIAL_ROWS]))
@@ -72,13 +75,15 @@ def _best(
             scores[kind] = score
         elif result.failure:
             failures[kind] = result.failure
-    if not scores:
-        raise UsageError(f"No standard model runs on these files. {failures['linear'].detail}")
-    ranked = sorted(scores, key=lambda kind: -subtask.scorer.merit(scores[kind]))
-    results = ", ".join(f"{kind} {scores[kind]:.4g}" for kind in ranked)
-    for kind, failure in failures.items():
-        results += f", {kind} {'too slow' if failure.rule == 'time' else 'failed'}"
-    return sources[ranked[0]], f"{ranked[0]} ({subtask.scorer.name}: {results})"
+    ranked = sorted(scores, key=lambda kind: -subtask.scorer.merit(scores[kind])) or ["linear"]
+    slow = {
+        kind: "too slow" if f.rule == "time" else f"failed with {f.detail[:60]}"
+        for kind, f in failures.items()
+    }
+    results = ", ".join(
+        [*(f"{k} {scores[k]:.4g}" for k in ranked if k in scores), *map(" ".join, slow.items())]
+    )
+    return sources[ranked[0]], f"{ranked[0]} ({subtask.scorer.name} in a trial: {results})"
 
 
 def _with_one_test_row(split: Split) -> Split:

@@ -1,17 +1,23 @@
 """Works out which of a contest's files is which."""
 
+import contextlib
 import re
-from collections.abc import Callable, Sequence
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ioai_core.errors import UsageError, some
-from ioai_core.files.finding import tables_among
+from ioai_core.errors import DataError, UsageError, some
+from ioai_core.files.finding import DATA_SUFFIXES, TABLE_SUFFIXES, is_named_as_answers, tables_among
+from ioai_core.files.text import WESTERN
+from ioai_core.sandbox.client import scratch_folder
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import column_names
 
-_SAMPLE = r"sample|submission|output|example"
-_ANSWERS = r"answer|solution|label|truth|key"
+MAX_UNPACKED_BYTES = 20 * 2**30
+_SAMPLE = r"sample|example|format"
+_SUBMISSION = rf"{_SAMPLE}|submission|output"
+_LABELS = r"label|target|(?<![a-z])y(?![a-z])"
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,8 @@ class Flags:
     folds: str | None = None
     submission: str | None = None
     subtask: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    encoding: str | None = None
 
     @property
     def predicted(self) -> dict[str, tuple[str, str | None]]:
@@ -42,61 +50,107 @@ class Flags:
 
 @dataclass(frozen=True)
 class ContestFiles:
-    train: Path
+    train: Path | None
+    labels: Path | None
+    """Where the training labels have a file of their own."""
     test: Path | None
     sample: Path | None
+    answers: Path | None
     others: list[Path]
-    """Tables that may be a validation set or the answers."""
+    """Tables that may be a validation set."""
+
+
+@contextlib.contextmanager
+def unpacked(source: Path) -> Iterator[Path]:
+    """A folder of the contest's files, which may come as a zip, or as a zip for each table."""
+    if not source.exists():
+        raise UsageError(f"There is no folder {source}.")
+    if source.is_dir() and _tables_in(source):
+        yield source
+        return
+    with scratch_folder() as folder:
+        for archive in sorted(source.glob("*.zip")) if source.is_dir() else [source]:
+            _extract(archive, folder)
+        for archive in [] if _tables_in(folder) else sorted(folder.rglob("*.zip")):
+            _extract(archive, archive.parent)
+        if not _tables_in(folder):
+            raise UsageError(f"{source} holds no table: no {some(DATA_SUFFIXES, 9)} file.")
+        yield folder
 
 
 def find_files(folder: Path, flags: Flags) -> ContestFiles:
-    if not folder.is_dir():
-        raise UsageError(f"There is no folder {folder}.")
-    tables = tables_among(folder.iterdir()) or tables_among(folder.glob("*/*"))
     train, test, answers = (
-        given_file(folder, name) for name in (flags.train, flags.test, flags.answers)
+        _given(folder, name) for name in (flags.train, flags.test, flags.answers)
     )
-    tables = [path for path in tables if path not in (train, test, answers)]
+    tables = [path for path in _tables_in(folder) if path not in (train, test, answers)]
+    samples = [path for path in _named(tables, _SUBMISSION) if not _named([path], "train")]
+    named_so = list(filter(is_named_as_answers, tables))
+    rest = [path for path in tables if path not in (*samples, *named_so)]
+    labels = _named(_named(rest, "train"), _LABELS)
     if train is None:
-        named = _named(tables, "train")
-        if not tables:
-            raise UsageError(f"{folder} holds no .csv file.")
-        train = _the_one(named or tables, "training table", "--train")
-    samples = [path for path in _named(tables, _SAMPLE) if path != train]
-    rest = [path for path in tables if path != train and path not in samples]
-    if test is None and (candidates := _test_candidates(train, rest)):
+        candidates = [path for path in _named(rest, "train") if path not in labels] or labels
+        if candidates := candidates or [path for path in rest if not _named([path], "test")]:
+            train = _the_one(candidates, "training table", "--train")
+    labels = [path for path in labels if path != train]
+    rest = [path for path in rest if path not in (train, *labels)]
+    if test is None and (candidates := _test_candidates(train, rest) if train else rest):
         test = _the_one(candidates, "test table", "--test")
-    sample = next(iter(_named(samples, "sample|example") or samples), None)
-    return ContestFiles(train, test, sample, [path for path in rest if path != test])
-
-
-def given_file(folder: Path, name: str | None) -> Path | None:
-    """A flag's file, in the contest's folder or as a path of its own."""
-    if name is None:
-        return None
-    for path in (folder / name, Path(name).expanduser()):
-        if path.is_file():
-            return path.absolute()
-    raise UsageError(f"There is no file {name}, here or in {folder}.")
-
-
-def looks_like_answers(path: Path) -> bool:
-    return bool(_named([path], _ANSWERS))
+    if answers is None and named_so and flags.holdout is None:
+        answers = _the_one(named_so, "answers", "--answers")
+    samples = _named(samples, _SAMPLE) or samples
+    sample = next(iter([path for path in samples if path.suffix.lower() in TABLE_SUFFIXES]), None)
+    own_labels = _the_one(labels, "file of training labels", "--train") if labels else None
+    return ContestFiles(train, own_labels, test, sample, answers, [p for p in rest if p != test])
 
 
 def looks_like_validation(path: Path) -> bool:
     return bool(_named([path], r"(?<![a-z])(val|dev)"))
 
 
+def _tables_in(folder: Path) -> list[Path]:
+    levels = (tables_among(folder.glob(f"{'*/' * n}*"), DATA_SUFFIXES) for n in range(3))
+    tables = ([p for p in level if "__MACOSX" not in p.parts and _is_table(p)] for level in levels)
+    return next(filter(None, tables), [])
+
+
+def _is_table(path: Path) -> bool:
+    """A JSON file or an archive may be something else."""
+    if path.suffix.lower() in TABLE_SUFFIXES or _named([path], "train|test"):
+        return True
+    with contextlib.suppress(DataError):
+        return bool(_column_keys(path))
+    return False
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            if sum(member.file_size for member in opened.infolist()) > MAX_UNPACKED_BYTES:
+                raise DataError(f"{archive.name} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB.")
+            opened.extractall(folder)  # It drops the parts of a name that would lead outside.
+    except (zipfile.BadZipFile, RuntimeError, EOFError) as error:
+        raise UsageError(f"{archive} is neither a folder nor a whole zip: {error}.") from None
+
+
+def _given(folder: Path, name: str | None) -> Path | None:
+    """A flag's file, in the contest's folder or as a path of its own."""
+    if name is None:
+        return None
+    for path in (folder / name, Path(name).expanduser(), *folder.glob(f"*/{Path(name).name}")):
+        if path.is_file():
+            return path.absolute()
+    raise UsageError(f"There is no file {name}, here or among the contest's files.")
+
+
 def _test_candidates(train: Path, tables: list[Path]) -> list[Path]:
     """Tables with most of the training columns. One that lacks some beats one that has them all."""
     columns = _column_keys(train)
-    shared = {
-        path: len(columns & _column_keys(path)) for path in tables if not looks_like_answers(path)
-    }
+    shared = {path: len(columns & _column_keys(path)) for path in tables}
     candidates = [path for path, count in shared.items() if count >= max(1, len(columns) // 3)]
     candidates = candidates or _named(list(shared), "test")
     preferences: list[Callable[[Path], object]] = [
+        lambda path: shared[path] >= len(columns) / 2,
+        lambda path: not _named([path], "pred|result"),
         lambda path: shared[path] < len(columns),
         lambda path: _named([path], "test"),
         lambda path: not looks_like_validation(path),
@@ -107,11 +161,11 @@ def _test_candidates(train: Path, tables: list[Path]) -> list[Path]:
 
 
 def _column_keys(path: Path) -> set[str]:
-    return set(map(name_key, column_names(path)))
+    return set(map(name_key, column_names(path, encoding=WESTERN)))
 
 
 def _named(paths: list[Path], pattern: str) -> list[Path]:
-    return [path for path in paths if re.search(pattern, path.stem.lower())]
+    return [path for path in paths if re.search(pattern, path.name.partition(".")[0].lower())]
 
 
 def _the_one(candidates: list[Path], role: str, flag: str) -> Path:

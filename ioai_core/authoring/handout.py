@@ -1,23 +1,30 @@
 """Packs what students get: the problem, its public data and a starter. Nothing else goes in."""
 
 import ast
+import os
+import site
+import sys
 import zipfile
 from pathlib import Path
 
 from ioai_core.authoring.rendering import render
 from ioai_core.authoring.starter import forms_of, starter_text
+from ioai_core.contract.suite import Suite
 from ioai_core.errors import IoaiError, PluginError, UsageError
+from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.plugins.opened import files_opened_in
 from ioai_core.referee.admission import STARTER
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import PRACTICE_NOTE
 from ioai_core.referee.referee import Referee
-from ioai_core.referee.workplace import HANDOUT_FOLDER
+from ioai_core.referee.workplace import HANDOUT_FOLDER, copy_files
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.imports import imports_of, read_source
-from ioai_core.storage import whole
-from ioai_core.types.split import each_file
+from ioai_core.storage import cache_folder, whole
+from ioai_core.types.split import Files, each_file
 
 _GENERATOR = "ioai_practice_data"
+_OF_LEAKS = ("no_input_gives_away_the_label", "answers_stay_hidden")
 
 
 def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
@@ -30,7 +37,10 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
     if leaky := contest.dataset.test_labels_in:
         raise UsageError(f"{leaky} also holds the test labels. Take them out of it first.")
     texts = _plugin_sources(contest)
-    _check_loads(contest, texts)
+    suite = Suite(problem, data)
+    for check in _OF_LEAKS:
+        if (result := suite.result(check)).status == "failed":
+            raise UsageError(f"The handout would give the answers away. {result.message}")
     referee, forms = Referee(contest, folds=[]), forms_of(contest)
     for stem, program in zip((Path(STARTER).stem, "starter_program"), forms, strict=False):
         for starter in (Path(f"{stem}.py"), Path(f"{stem}.ipynb")):
@@ -39,6 +49,7 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
             )
     texts["README.md"] = render("handout/README.md", forms=forms)
     files = referee.test.files | {PRACTICE_NOTE: contest.folder / PRACTICE_NOTE}
+    _check_runs(contest, texts, files)
 
     file.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -105,14 +116,29 @@ def _used_by(statement: ast.stmt) -> set[str]:
     return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
 
 
-def _check_loads(contest: Contest, texts: dict[str, str]) -> None:
+def _check_runs(contest: Contest, texts: dict[str, str], files: Files) -> None:
+    """Loads the problem from just what the zip will hold."""
     with scratch_folder() as folder:
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
+        present = {name: path for name, path in files.items() if path.exists()}
+        copy_files(present, folder / HANDOUT_FOLDER, may_link=os.name == "posix")
         try:
-            Contest(folder, contest.folder).folds(seed=0)
+            with files_opened_in(Path(contest.plugin.folder.anchor)) as opened:
+                Contest(folder).folds(seed=0)
+            if left_behind := [path for path in opened if _is_the_coachs(path, contest, folder)]:
+                raise PluginError(f"It opens {left_behind[0]}, which students will not have.")
         except IoaiError as error:
             raise PluginError(
-                "The handout would not run. Keep the generator in a module of its own, and import "
-                f"neighbours as `from . import name`. {error}"
+                f"The handout would not run by itself. {error} Read data from the `folder` that "
+                "the loader is given, and list them in Problem(files=). Keep the generator in a "
+                "module of its own, and import neighbours as `from . import name`."
             ) from None
+
+
+def _is_the_coachs(path: Path, contest: Contest, handout: Path) -> bool:
+    if path.is_relative_to(contest.plugin.folder):
+        return path.suffix not in (".py", ".pyc")
+    everyones = (handout, cache_folder(), sys.prefix, sys.base_prefix, site.getusersitepackages())
+    is_data = path.suffix.lower() in (*DATA_SUFFIXES, ".npy")
+    return is_data and not any(path.is_relative_to(str(each)) for each in everyones)

@@ -1,7 +1,8 @@
 """Works out a contest's metric, folds and submission format. What stays open, it asks for."""
 
+from ioai_core.authoring.folds import folds_for
 from ioai_core.authoring.metrics import metric_for
-from ioai_core.authoring.plan import FOLDS, FORMATS, Choice, Metric, Part, Plan
+from ioai_core.authoring.plan import FORMATS, Choice, Metric, Part, Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.authoring.subtasks import parts_in, subtask_column
 from ioai_core.errors import UsageError, some
@@ -12,26 +13,28 @@ def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
     flags, labels, sample = reading.flags, reading.labels, reading.sample
     asked = Choice.parse(flags.submission, "--submission", FORMATS) if flags.submission else None
     is_long = asked.kind == "long" if asked else bool(sample.long)
-    loading: dict[str, object] = {"drop": reading.drop, "keep_id": reading.keep_id}
-    if is_long:
-        loading["subtask_column"] = subtask_column(reading)
-    if is_long and reading.test and reading.id_column is None:
-        loading["first_id"] = sample.first_id(reading.test.frame, 1)
+    within = subtask_column(reading) if is_long else None
+    loading: dict[str, object] = {
+        "drop": reading.drop,
+        "keep_id": reading.keep_id,
+        "subtask_column": within,
+        "encoding": flags.encoding,
+    }
+    if reading.test and not reading.id_columns:
+        loading["first_id"] = sample.first_id(reading.test.frame)
     if is_long or flags.subtask:
         parts = parts_in(reading, is_long, asked.detail if asked else None)
     else:
-        parts = [Part(1, metric_for(flags.metric, reading, labels).of_each(len(reading.targets)))]
+        parts = [Part(1, metric_for(flags.metric, reading, labels))]
     metric = next(part.metric for part in parts if part.metric)
     form = _format(reading, metric, Choice("long") if is_long else asked)
-    if reading.test and reading.id_column is None and form.kind not in ("no-id", "long"):
-        columns = labels.nunique() if form.kind == "probabilities" else len(reading.targets)
-        loading["first_id"] = sample.first_id(reading.test.frame, columns)
-    source = sample.format_source(form, reading.id_column, reading.targets, labels)
-    plan = Plan(reading.targets, reading.id_column, parts, _folds(reading, metric), source, loading)
+    source = sample.format_source(form, reading.id_columns, reading.targets, labels)
+    folds = folds_for(reading, metric.needs != "values", within)
+    plan = Plan(reading.targets, reading.id_columns, parts, folds, source, loading)
 
     decisions = {
-        "Target": ", ".join(reading.targets),
-        "ID": reading.id_column or "none",
+        "Target": ", ".join(reading.targets) or "none, since there is no training table",
+        "ID": ", ".join(reading.id_columns) or "none",
         "Dropped": some(reading.drop) or "nothing",
     }
     assumed = not (
@@ -42,8 +45,9 @@ def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
         decisions |= {f"Subtask {part.name}": _in_words(part, plan, metric_note) for part in parts}
     else:
         task = "regression" if metric.needs == "values" else f"{labels.nunique():,} classes"
-        decisions |= {"Task": task, "Metric": f"{metric.choice}{metric_note}"}
-    decisions |= {"Folds": str(plan.folds), "Submission": str(form)}
+        decisions |= {"Task": task} if reading.targets else {}
+        decisions |= {"Metric": f"{metric.choice}{metric_note}"}
+    decisions |= {"Folds": str(plan.folds or "none"), "Submission": str(form)}
     if reading.keep_id:
         decisions["ID"] += ", a date, so also an input"
     if reading.drop:
@@ -63,42 +67,23 @@ def _in_words(part: Part, plan: Plan, metric_note: str) -> str:
         where = "".join(f"where {n} is {value}" for n, value in pairs) or "for the sample's rows"
     if not part.metric:
         return f"a question {where}: answer it in private/questions.py"
-    target = part.options.get("target", plan.targets[0])
+    target = part.options.get("target", "".join(plan.targets[:1]) or "an answer")
     return f"{target} {where}, by {part.metric.choice}{metric_note}"
 
 
 def _format(reading: Reading, metric: Metric, asked: Choice | None) -> Choice:
-    sample, labels, targets = reading.sample, reading.labels, len(reading.targets)
+    sample, labels = reading.sample, reading.labels
     probabilities = metric.needs == "probabilities"
     needs_columns = probabilities and labels.nunique() > 2
     if asked:
         form = asked
-    elif needs_columns or sample.has_class_columns(labels, targets):
+    elif needs_columns or sample.class_columns(labels):
         form = Choice("probabilities")
     else:
-        has_no_id = sample.frame is not None and sample.frame.shape[1] == targets
+        has_no_id = bool(reading.files.sample) and not sample.id_names
         form = Choice("no-id" if has_no_id else "columns")
     if form.kind == "probabilities" and not probabilities:
         raise UsageError("A column for each class needs --metric log-loss or roc-auc.")
     if needs_columns and form.kind != "probabilities":
         raise UsageError(f"{metric.choice} of over two classes needs --submission probabilities.")
     return form
-
-
-def _folds(reading: Reading, metric: Metric) -> Choice:
-    date_id = reading.id_column if reading.keep_id else None
-    if not reading.flags.folds:
-        if reading.validation_file():
-            return Choice("holdout")
-        if date_id:
-            return Choice("grouped", date_id)
-        return Choice("kfold" if metric.needs == "values" else "stratified")
-    folds = Choice.parse(reading.flags.folds, "--folds", FOLDS)
-    if folds.kind == "holdout" and not reading.validation_file():
-        raise UsageError("--folds holdout needs a labelled table with val in its name.")
-    column = folds.detail or date_id
-    if folds.kind == "grouped" and column is None:
-        raise UsageError("Name the column to group by, as in --folds grouped:COL.")
-    if folds.kind in ("grouped", "time") and column:
-        return Choice(folds.kind, reading.column(column, "--folds", reading.train))
-    return Choice(folds.kind)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from ioai_core.scorers import METRICS
 from ioai_core.tables.layout import respell
 from ioai_core.tables.loader import MANY_VALUES
 from ioai_core.tables.reader import is_numeric
+from ioai_core.types.scoring import Scorer
 
 
 def metric_for(flag: str | None, reading: Reading, labels: pd.Series) -> Metric:
@@ -27,7 +29,7 @@ def metric_for(flag: str | None, reading: Reading, labels: pd.Series) -> Metric:
     )
     if choice.detail and not takes_class:
         raise UsageError(f"{choice.kind} takes no class, so leave out :{choice.detail}.")
-    if takes_class and choice.kind in METRICS:
+    if takes_class and choice.kind in METRICS and _needs_class(choice, make, reading, labels):
         choice = Choice(choice.kind, _class_of(choice, labels))
     arguments = [choice.detail] if choice.detail else []
     try:
@@ -46,15 +48,28 @@ def metric_for(flag: str | None, reading: Reading, labels: pd.Series) -> Metric:
 def _usual(reading: Reading, labels: pd.Series) -> str:
     """Files never state their metric, but a sample shows what kind of prediction is wanted."""
     sample = reading.sample
+    if not reading.targets:
+        return "rmse" if labels.dtype.kind == "f" else "accuracy"
     if not reading.has_classes(labels):
         return "rmse"
     asked = (reading.flags.submission or "").lower().startswith("proba")
-    if asked or sample.has_class_columns(labels, len(reading.targets)):
+    if asked or sample.class_columns(labels):
         return "log-loss"
     if labels.nunique() == 2:
         return "roc-auc" if sample.has_probabilities() else "accuracy"
     # Whole numbers, such as marks out of 10, may be quantities. A sample of means says so.
     return "rmse" if is_numeric(labels) and sample.has_fractions() else "accuracy"
+
+
+def _needs_class(
+    metric: Choice, make: Callable[[], Scorer], reading: Reading, labels: pd.Series
+) -> bool:
+    """One column of probabilities is some class's, and only 0 and 1 and their like say whose."""
+    if metric.detail or make().needs != "probabilities":
+        return True
+    words = {label_key(label).lower() for label in labels.unique()}
+    is_plain = is_numeric(labels) or words in ({"true", "false"}, {"yes", "no"})
+    return len(words) == 2 and not is_plain and not reading.sample.class_columns(labels)
 
 
 def _check_fits(metric: Choice, needs: str, labels: pd.Series) -> None:

@@ -1,7 +1,7 @@
 """All that must be decided to write a plugin for a contest of tables."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ioai_core.errors import UsageError, suggestion
 from ioai_core.types.scoring import Needs
@@ -47,10 +47,6 @@ class Metric:
     source: str
     """Python that makes its Scorer."""
 
-    def of_each(self, targets: int) -> "Metric":
-        mean = f"ioai.scorers.weighted({self.source}, {[1] * targets})"
-        return self if targets == 1 else replace(self, source=mean)
-
 
 @dataclass(frozen=True)
 class Part:
@@ -69,12 +65,37 @@ class Part:
         return f"ioai.Question({literal(self.name)}{options}, tolerance=0.01, points=None)"
 
 
+@dataclass(frozen=True)
+class Folds:
+    kind: str
+    columns: tuple[str, ...] = ()
+    series: str | None = None
+    reason: str = ""
+    count: int | None = None
+    is_overruled: bool = False
+    """Whether a flag chose otherwise than the files suggest."""
+
+    @property
+    def source(self) -> str:
+        function = "time_ordered" if self.kind == "time" else self.kind
+        arguments = ["dataset", *["rng"] * (self.kind not in ("time", "holdout"))]
+        if self.columns:
+            arguments.append(literal(self.columns[0] if len(self.columns) == 1 else self.columns))
+        options = {"folds": self.count, "series": self.series}
+        arguments += [f"{name}={literal(value)}" for name, value in options.items() if value]
+        return f"ioai.validation.{function}({', '.join(arguments)})"
+
+    def __str__(self) -> str:
+        spelt = ":".join(filter(None, [self.kind, ",".join(self.columns)]))
+        return spelt + f", since {self.reason}" * bool(self.reason)
+
+
 @dataclass
 class Plan:
     targets: list[str]
-    id_column: str | None
+    id_columns: list[str]
     parts: list[Part]
-    folds: Choice
+    folds: Folds | None
     submission: str
     """The call in `ioai.submissions`, as source."""
     loading: dict[str, object] = field(default_factory=dict)
@@ -95,23 +116,12 @@ class Plan:
 
     @property
     def load_arguments(self) -> dict[str, object]:
-        target = self.targets[0] if len(self.targets) == 1 else self.targets
-        given = {"target": target, "id_column": self.id_column} | self.loading
-        return {name: value for name, value in given.items() if value}
-
-    @property
-    def folds_source(self) -> str:
-        column = literal(self.folds.detail)
-        return (
-            "ioai.validation."
-            + {
-                "kfold": "kfold(dataset, rng)",
-                "stratified": "stratified(dataset, rng)",
-                "grouped": f"grouped(dataset, rng, {column})",
-                "time": f"time_ordered(dataset, {column})",
-                "holdout": "holdout(dataset)",
-            }[self.folds.kind]
+        target, ids = (
+            names[0] if len(names) == 1 else names or None
+            for names in (self.targets, self.id_columns)
         )
+        given = {"id_column": ids} | self.loading
+        return {"target": target} | {name: value for name, value in given.items() if value}
 
 
 def literal(value: object) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ioai_core.authoring.plan import call_source, literal
 from ioai_core.authoring.rendering import render
+from ioai_core.files.finding import TABLE_SUFFIXES
 from ioai_core.predictions import label_key
 from ioai_core.referee.referee import Referee
 from ioai_core.submissions import Columns, Long, Probabilities
@@ -27,8 +28,11 @@ def program_text(referee: Referee, folder: str) -> str:
     )
     fits &= all(isinstance(s.rows, Mapping | None) for s in contest.subtasks)
     fits &= all(s.scorer.needs != "any" for s in contest.predicted)
+    fits &= len(contest.dataset.id_columns) < 2 and all(
+        p.suffix.lower() in TABLE_SUFFIXES for p in getattr(files, "paths", ())
+    )
     fits &= libraries is None or {"pandas", "sklearn"} <= set(libraries)
-    if not (fits and isinstance(files, TableFiles) and files.train):
+    if not (fits and isinstance(files, TableFiles) and files.train and not files.labels):
         sample = folder + referee.splitter.sample_name
         return render("starter/copy.py", sample=sample, file_name=form.file_name)
 
@@ -68,15 +72,15 @@ class _File:
     """A table as plain pandas must be told to read it."""
 
     def __init__(self, table: Any, files: Any, folder: str) -> None:
-        from ioai_core.files.text import encoding_of
+        from ioai_core.files.text import encoding_in
         from ioai_core.tables.reader import column_names
 
-        layout, self._names = table.layout, column_names(table.path)
+        layout, self._names = table.layout, column_names(table.path, encoding=table.encoding)
         options = {
             "sep": (layout.separator, ","),
             "decimal": (table.decimal_mark or ".", "."),
             "skiprows": (layout.header_row - 1, 0),
-            "encoding": (encoding_of(table.path), "utf-8"),
+            "encoding": (encoding_in(table.path.read_bytes(), table.name, table.encoding), "utf-8"),
         }
         unusual = {name: value for name, (value, usual) in options.items() if value != usual}
         name = folder + table.path.relative_to(files.folder).as_posix()
@@ -101,7 +105,7 @@ def _part(
         elif not column_a_class:
             call += "[:, 1]"
     conditions = (
-        f"test[{literal(test.spelt(name))}].isin({literal(np.ravel(v).tolist())})"
+        f"test[{literal(test.spelt(name))}].isin({literal(np.array(v).ravel().tolist())})"
         for name, v in (rows.items() if isinstance(rows, Mapping) else ())
     )
     return {

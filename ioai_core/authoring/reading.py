@@ -1,50 +1,57 @@
-"""Works out which of a contest's columns are the target and the ID, and where its answers are."""
+"""Works out which of a contest's columns are the target and the ID."""
 
-import re
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from ioai_core.authoring.files import (
-    Flags,
-    find_files,
-    given_file,
-    looks_like_answers,
-    looks_like_validation,
-)
+from ioai_core.authoring.files import Flags, find_files, looks_like_validation, unpacked
 from ioai_core.authoring.sample import Sample
 from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.predictions import label_key
 from ioai_core.tables.dates import holds_dates
-from ioai_core.tables.fold_files import holds_labels
 from ioai_core.tables.layout import name_key, respell
-from ioai_core.tables.loader import MANY_VALUES, load_tables
-from ioai_core.tables.reader import Table, column_names, is_numeric, read_table
+from ioai_core.tables.loader import MANY_VALUES, load_tables, read_training, reader_for
+from ioai_core.tables.reader import column_names, is_numeric
+from ioai_core.tables.structure import ID_NAME
 from ioai_core.types.dataset import Dataset
-
-_ID_NAME = re.compile(r"(?i:^(id|index|row|key)$|^id[\W_]|[\W_]id$)|[a-z](ID|Id)$")
 
 
 class Reading:
     """A folder of contest files, read far enough to know its columns' roles."""
 
     def __init__(self, folder: Path, flags: Flags) -> None:
-        self.folder, self.flags = folder, flags
-        self.files = find_files(folder, flags)
-        self.train = read_table(self.files.train)
+        self.folder, self.flags, self.files = folder, flags, (files := find_files(folder, flags))
+        if not (first := files.train or files.test):
+            raise UsageError(
+                "There is neither a training table nor a test table. Give --train FILE."
+            )
+        read = reader_for([*filter(None, [files.train, files.test, files.labels])], flags.encoding)
+        # With no training table, the test table shows the columns.
+        self.train, self.label_file = read_training(read, first, files.labels, ())
         names = list(self.train.frame.columns)
-        self.test = read_table(self.files.test, optional=names) if self.files.test else None
-        self.sample = Sample.read(self.files.sample)
+        self.test = read(files.test, optional=names) if files.test else None
+        self.sample = Sample.read(files.sample, flags.encoding)
+        everywhere = [*names, *(self.test.frame if self.test else ())]
+        self.removed = [self._among(everywhere, name, "--drop") for name in flags.drop]
+        """The columns that are taken out of the public files."""
         present = self.test.frame.dropna(axis=1, how="all") if self.test else self.train.frame
-        absent = [name for name in names if name not in present]
-        self.targets = self._targets(absent)
-        self.all_labels = read_table(self.files.train, labels=self.targets).frame[self.targets]
-        self.labels = self.all_labels[self.targets[0]]
-        self.id_column = self._id_column()
+        absent = [name for name in names if name not in (*present, *self.removed)]
+        self.targets = self._targets(absent) if files.train else []
+        if self.targets:  # Again, since a label such as NA is no gap.
+            self.train, self.label_file = read_training(read, first, files.labels, self.targets)
+        self.id_columns = self._id_columns()
+        self.labels = self.train.frame[self.targets[0]] if self.targets else self._sample_answers()
         # An input that is empty in the test file is of no more use than one that is absent.
-        self.drop = [name for name in absent if name not in self.targets]
+        self.drop = [
+            name for name in absent if name not in self.targets and name in self.train.frame
+        ]
         ids = self.train.frame.get(self.id_column)
         self.keep_id = ids is not None and holds_dates(ids)
+
+    @property
+    def id_column(self) -> str | None:
+        return self.id_columns[0] if len(self.id_columns) == 1 else None
 
     def has_classes(self, labels: pd.Series) -> bool:
         if not is_numeric(labels) or self.sample.class_columns(labels):
@@ -53,40 +60,41 @@ class Reading:
         return bool(few and labels.dtype.kind == "i")
 
     def validation_file(self) -> Path | None:
-        labelled = filter(self._has_targets, filter(looks_like_validation, self.files.others))
-        return next(labelled, None)
+        return next(filter(looks_like_validation, self.other_labelled_files()), None)
 
-    def answers_file(self) -> Path | None:
-        """The table that holds the test labels, which may be the test file itself."""
-        if self.flags.answers or self.test is None:
-            return given_file(self.folder, self.flags.answers)
-        if holds_labels(self.test, self.targets):
-            return self.files.test
-        for path in self.files.others:
-            if path == self.validation_file() or not (
-                looks_like_answers(path) or self._has_targets(path)
-            ):
-                continue
-            other = read_table(path, optional=list(self.test.frame.columns)).frame
-            shared = [
-                name for name in self.test.frame if name in other and name not in self.targets
-            ]
-            same_rows = len(other) == len(self.test.frame) and all(
-                set(other[name].dropna()) == set(self.test.frame[name].dropna()) for name in shared
-            )
-            if same_rows and (shared or looks_like_answers(path)):
-                return path
-        return None
+    def other_labelled_files(self) -> list[Path]:
+        return [
+            path
+            for path in (self.files.others if self.targets else ())
+            if set(self.targets) <= set(column_names(path, self.targets, self.flags.encoding))
+        ]
 
-    def _has_targets(self, path: Path) -> bool:
-        return set(self.targets) <= set(column_names(path, self.targets))
+    def column(self, name: str, flag: str) -> str:
+        """The training column that a flag names, in the file's spelling."""
+        return self._among(list(self.train.frame.columns), name, flag)
 
-    def column(self, name: str, flag: str, table: Table) -> str:
-        """The column that a flag names, in the file's spelling."""
-        columns = list(table.frame.columns)
+    def dataset(self, subtask_column: str | None = None) -> Dataset:
+        """As the files stand."""
+        files = self.files
+        if files.test is None:
+            raise UsageError("There is no test table. Give --test FILE.")
+        return load_tables(
+            self.folder,
+            target=self.targets,
+            id_column=self.id_columns,
+            train=str(files.train),
+            test=str(files.test),
+            labels=str(files.labels) if files.labels else None,
+            drop=[*self.drop, *self.removed],
+            keep_id=self.keep_id,
+            subtask_column=subtask_column,
+            encoding=self.flags.encoding,
+        )
+
+    def _among(self, columns: list[str], name: str, flag: str) -> str:
         if (spelt := respell([name], columns)[0]) not in columns:
             raise UsageError(
-                f"{flag}: {table.name} has no column {name}. {suggestion(name, columns)}"
+                f"{flag}: {self.train.name} has no column {name}. {suggestion(name, columns)}"
             )
         return spelt
 
@@ -98,7 +106,11 @@ class Reading:
                 part for name in names for part in ([name] if name in frame else name.split(","))
             ]
             flag = "--target" if given else "--subtask"
-            return list(dict.fromkeys(self.column(name, flag, self.train) for name in names))
+            return list(dict.fromkeys(self.column(name, flag) for name in names))
+        if self.label_file:
+            absent = [
+                name for name in self.label_file.table.frame if name not in self.train.layout.names
+            ]
         in_sample = [name for name in respell(self.sample.names, frame.columns) if name in frame]
         if found := [name for name in in_sample if name in absent]:
             return found
@@ -106,49 +118,62 @@ class Reading:
             return absent
         if found := [name for name in absent if self.sample.class_columns(frame[name])]:
             return found[:1]
-        if not absent and len(in_sample) == len(self.sample.names) > 1:
-            return in_sample[1:]
-        choices = some(absent or frame.columns, 12)
+        if not absent and len(in_sample) == len(self.sample.names) == 2:
+            return sorted(in_sample, key=lambda name: not ID_NAME.search(name))[1:]
         flag = (
             "--subtask NAME:TARGET:METRIC for each prediction" if self.sample.long else "--target"
         )
+        choices = some(absent or frame.columns, 12)
         raise UsageError(
             f"The files do not say which column is the target. Give {flag}: {choices}."
         )
 
-    def _id_column(self) -> str | None:
-        table = self.test or self.train
+    def _id_columns(self) -> list[str]:
+        """Also settles which of the sample's columns are the ID."""
+        frame = (self.test or self.train).frame.drop(
+            columns=[*self.targets, *self.removed], errors="ignore"
+        )
+        labels = self.train.frame[self.targets[0]] if self.targets else None
+        self.sample = replace(
+            self.sample, id_names=self.sample.ids_among(frame, self.targets, labels)
+        )
         if given := self.flags.id_column:
-            is_none = given.lower() == "none" and given not in table.frame
-            return None if is_none else self.column(given, "--id", table)
-        frame = table.frame.drop(columns=self.targets, errors="ignore")
+            if given.lower() == "none" and given not in frame:
+                return []
+            names = [given] if given in frame else given.split(",")
+            return [self._among(list(frame.columns), name, "--id") for name in names]
+        spelt = respell(self.sample.id_names, frame.columns)
+        if spelt and set(spelt) <= set(frame):
+            return spelt
+        if self.label_file and (
+            keys := [name for name in self.label_file.table.frame if name in frame]
+        ):
+            return keys
         unique = [name for name in frame if frame[name].is_unique and not frame[name].hasnans]
-        if self.sample.frame is not None and len(self.sample.names) > 1:
-            name = self.sample.id_name
-            if (spelt := respell([name], frame.columns)[0]) in frame:
-                return spelt
-            listed = set(map(label_key, self.sample.frame[name].unique()))
+        if spelt and self.sample.frame is not None:
+            listed = set(map(label_key, self.sample.frame[self.sample.id_names[0]].unique()))
             unique = [each for each in unique if listed.issuperset(map(label_key, frame[each]))]
             if len(unique) == 1:
-                return str(unique[0])
-        named = [name for name in unique if _ID_NAME.search(name) and frame[name].dtype.kind != "f"]
+                return unique
+        named = [name for name in unique if ID_NAME.search(name) and frame[name].dtype.kind != "f"]
         if len(named) > 1 and not (named := [n for n in named if name_key(n) == "id"]):
             raise UsageError("Several columns could be the ID. Give --id COL.")
-        return named[0] if named else None
+        return named
+
+    def _sample_answers(self) -> pd.Series:
+        """All that shows what is asked for, where there is no training table."""
+        if self.sample.frame is None or len(self.sample.value_names) != 1:
+            raise UsageError(
+                "There is no training table, and no sample with one column of answers. "
+                "Give --train FILE."
+            )
+        return self.sample.frame[self.sample.value_names[0]]
 
 
-def dataset_in(folder: Path, flags: Flags) -> tuple[Dataset, bool]:
+def dataset_in(source: Path, flags: Flags) -> tuple[Dataset, bool]:
     """A folder's public data, and whether its target is a class."""
-    reading = Reading(folder, flags)
-    if reading.files.test is None:
-        raise UsageError(f"{folder} has no test table. Give --test FILE.")
-    dataset = load_tables(
-        folder,
-        target=reading.targets,
-        id_column=reading.id_column,
-        train=str(reading.files.train),
-        test=str(reading.files.test),
-        drop=reading.drop,
-        keep_id=reading.keep_id,
-    )
-    return dataset, reading.has_classes(reading.labels)
+    with unpacked(source) as folder:
+        reading = Reading(folder, flags)
+        if not reading.targets:
+            raise UsageError(f"{source} has no training table. Give --train FILE.")
+        return reading.dataset(), reading.has_classes(reading.labels)

@@ -3,19 +3,20 @@
 import shutil
 from pathlib import Path
 
-from ioai_core.authoring.files import Flags
+from ioai_core.authoring.files import Flags, unpacked
 from ioai_core.authoring.rendering import names_for, write_rendered
 from ioai_core.errors import UsageError
 from ioai_core.plugins.manager import Manager
 from ioai_core.referee.listener import Listener
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.storage import whole
+from ioai_core.types.records import CheckResult
 
 
 def new_plugin(
     folder: Path, template: str | None, source: Path | None, flags: Flags, listener: Listener
-) -> dict[str, str]:
-    """Returns what was decided, for the coach to check."""
+) -> tuple[dict[str, str], list[CheckResult]]:
+    """Returns what was decided, for the coach to read, and the checks that the plugin fails."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists already, and nothing is overwritten.")
     if source and template:
@@ -32,10 +33,11 @@ def new_plugin(
     with scratch_folder() as scratch:
         (draft := scratch / folder.name).mkdir()
         if source:
-            decisions = _from_files(draft, source, flags, listener)
+            with unpacked(source) as files:
+                decisions, failed = _from_files(draft, files, flags, listener)
         else:
             write_template(draft)
-            decisions = {"Template": template}
+            decisions, failed = {"Template": template}, []
             if (draft / "practice.py").exists():
                 decisions["Data"] = "made up by practice.py, until there is a data/ folder"
         shared = {"README.md", "pyproject.toml", "tests/test_contract.py", ".gitignore"}
@@ -44,13 +46,16 @@ def new_plugin(
             write_rendered(draft / file, f"shared/{Path(file).name.lstrip('.')}", **values)
         with whole(folder) as moved:
             shutil.move(draft, moved)
-    return decisions
+    return decisions, failed
 
 
-def _from_files(draft: Path, source: Path, flags: Flags, listener: Listener) -> dict[str, str]:
+def _from_files(
+    draft: Path, source: Path, flags: Flags, listener: Listener
+) -> tuple[dict[str, str], list[CheckResult]]:
     from ioai_core.authoring.baseline import worked_answer
     from ioai_core.authoring.copying import copy_data
     from ioai_core.authoring.inference import infer_plan
+    from ioai_core.authoring.proving import failed_checks, prove_sample
     from ioai_core.authoring.reading import Reading
     from ioai_core.referee.contest import Contest
     from ioai_core.referee.referee import Referee
@@ -65,10 +70,15 @@ def _from_files(draft: Path, source: Path, flags: Flags, listener: Listener) -> 
     if plan.questions:
         write_rendered(draft / "private/questions.py", "subtasks/questions.py", plan=plan)
     contest = Contest(draft)
+    listener.stage("proving the plugin")
+    referee = Referee(contest)
     # Better to find a fault in the answers now than on the day of grading.
-    Referee(contest, folds=[]).answers.hidden  # noqa: B018
+    referee.answers.hidden  # noqa: B018
+    if verdict := prove_sample(referee, reading):
+        decisions["Sample"] = verdict
+    failed = failed_checks(draft)
     files, summary = worked_answer(contest, plan, listener)
     (draft / "solutions").mkdir()
     for name, text in files.items():
         (draft / "solutions" / name).write_text(text, encoding="utf-8")
-    return decisions | {"Worked answer": summary}
+    return decisions | {"Worked answer": summary}, failed

@@ -41,7 +41,7 @@ def parts_in(reading: Reading, is_long: bool, chosen: str | None) -> list[Part]:
                 "Which subtask predicts which target? Give --subtask NAME:TARGET:METRIC."
             )
         names = [chosen] if chosen else _predicted(listed, reading.labels)
-        predicted = dict.fromkeys(names, (reading.targets[0], None))
+        predicted = dict.fromkeys(names, ("".join(reading.targets), None))
     if listed and (absent := predicted.keys() - listed.keys()):
         raise UsageError(f"The sample has no subtask {min(absent)}. It has {some(listed, 12)}.")
     parts = []
@@ -53,8 +53,12 @@ def parts_in(reading: Reading, is_long: bool, chosen: str | None) -> list[Part]:
             continue
         if each.rows is None:
             raise UsageError(f"Subtask {name} has one row in the sample, so it is a question.")
-        target = reading.column(predicted[name][0], "--subtask", reading.train)
-        metric = metric_for(predicted[name][1] or flags.metric, reading, reading.all_labels[target])
+        target = reading.column(predicted[name][0], "--subtask") if reading.targets else None
+        metric = metric_for(
+            predicted[name][1] or flags.metric,
+            reading,
+            reading.train.frame[target] if target else reading.labels,
+        )
         options = {"target": target} if len(reading.targets) > 1 else {}
         parts.append(Part(spelt, metric, options | each.options))
     return parts
@@ -73,7 +77,7 @@ def _listed(reading: Reading) -> dict[str, _Listed]:
         return listed
     ids = []
     if test is not None:
-        first = 0 if reading.id_column else sample.first_id(test, 1)
+        first = 0 if reading.id_column else sample.first_id(test)
         ids = list(
             map(
                 label_key,

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from ioai_core.authoring.plan import Choice, Metric, Part, Plan, call_source
+from ioai_core.authoring.plan import Choice, Folds, Metric, Part, Plan, call_source
 from ioai_core.authoring.rendering import names_for, write_rendered
 from ioai_core.types.scoring import Needs
 
@@ -18,8 +18,8 @@ def _write(template: str, folder: Path, plugin: str = "", **values: object) -> N
 
 def _of_a_table(template: str, target: str, scorer: str, needs: Needs) -> Callable[[Path], None]:
     metric = Metric(Choice(scorer), needs, f"ioai.scorers.{scorer}")
-    folds = Choice("kfold" if needs == "values" else "stratified")
-    plan = Plan([target], "id", [Part(1, metric)], folds, call_source("Columns", "id", target))
+    folds = Folds("kfold" if needs == "values" else "stratified")
+    plan = Plan([target], ["id"], [Part(1, metric)], folds, call_source("Columns", "id", target))
     return functools.partial(_write, template, plugin="tables", plan=plan)
 
 

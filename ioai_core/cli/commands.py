@@ -44,6 +44,9 @@ file_options = options(
     click.option("--test", metavar="FILE", help="The test table."),
     click.option("--target", metavar="COL", multiple=True, help="The target. Repeat for several."),
     click.option("--id", "id_column", metavar="COL", help="The ID column, or 'none'."),
+    click.option(
+        "--encoding", metavar="NAME", help="Of files that are not Unicode, such as cp1250."
+    ),
 )
 
 
@@ -172,13 +175,14 @@ def verify(as_json: bool, **flags: Any) -> int:
 @click.option(
     "--template", metavar="NAME", help="regression, classification, clustering, features..."
 )
-@click.option("--from", "source", metavar="DATA_DIR", type=Path, help="A contest's files.")
+@click.option("--from", "source", metavar="DIR|ZIP", type=Path, help="A contest's files.")
 @options(file_options, answers_option)
 @click.option("--holdout", metavar="SHARE", type=float, help="Cut a hidden test set from training.")
 @click.option("--metric", metavar="NAME[:CLASS]", help="Such as mae, log-loss or precision:Dead.")
 @click.option(
     "--subtask", metavar="NAME:TARGET:METRIC", multiple=True, help="A predicted one. Repeat it."
 )
+@click.option("--drop", metavar="COL", multiple=True, help="Take it out of the public files.")
 @click.option("--folds", metavar="KIND[:COL]", help="kfold, stratified, grouped, time or holdout.")
 @click.option(
     "--submission", metavar="FORMAT[:SUBTASK]", help="columns, probabilities, no-id, long."
@@ -194,9 +198,9 @@ def new(folder: Path, template: str | None, source: Path | None, **flags: Any) -
     from ioai_core.reports import text
 
     with _progress() as listener:
-        decisions = new_plugin(folder, template, source, Flags(**flags), listener)
-    click.echo(text.new_text(folder, decisions))
-    return FINE
+        decisions, failed = new_plugin(folder, template, source, Flags(**flags), listener)
+    click.echo(text.new_text(folder, decisions, failed))
+    return FAILED if failed else FINE
 
 
 @commands.command()

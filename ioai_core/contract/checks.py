@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.contract.breakers import HELD_BACK, rule_breakers
+from ioai_core.contract.cheats import LOOKED_UP, Cheats, rows_away, shift_to
 from ioai_core.contract.subject import Broken, Check, Subject, after
 from ioai_core.errors import InvalidSubmission, some
 from ioai_core.exploring.leaks import giveaway_inputs
-from ioai_core.exploring.view import View, evenly, label
+from ioai_core.exploring.view import View, label
 from ioai_core.plugins.plugin import WORKED_ANSWER
 from ioai_core.predictions import by_class, certain
 from ioai_core.referee.fingerprints import digest_of, source_of
@@ -17,11 +18,17 @@ from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import score
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.splits import check_apart
+from ioai_core.repeats import twins_to_keep_together
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.submissions.whole import read_file, write_file
-from ioai_core.types.dataset import Array, Inputs, is_table, take
+from ioai_core.tables.structure import structure_of
+from ioai_core.types.dataset import Array, is_table, take
 from ioai_core.types.scoring import Expected, Predictions
+from ioai_core.types.split import each_file
 from ioai_core.types.subtasks import Subtask
+
+MAX_TARGETS = 5
+_DROP = "Take it out of the data files, as `new --drop` does."
 
 
 @after()
@@ -41,17 +48,28 @@ def hooks_are_complete(subject: Subject) -> None:
 
 def folds_are_apart(subject: Subject) -> None:
     """No training row is also held out."""
-    dataset, folds = subject.contest.dataset, subject.referee.folds
-    check_apart(folds)
-    if dataset.y_valid is not None and any(fold.held_out is None for fold in folds):
-        rows = evenly(len(dataset.y_valid), 2_000)
-        held_out = _row_keys(take(dataset.X_valid, rows), dataset.y_valid[rows])
-        trained = _row_keys(dataset.X_train, dataset.y_train)
-        # Rows of a few categories repeat by nature, and then do so within the training set too.
-        repeats = 1 - len(set(trained)) / len(trained)
-        share = float(np.isin(held_out, trained).mean())
-        if share > 0.001 + 3 * repeats:
-            raise Broken(f"{share:.1%} of the validation rows are also training rows.")
+    check_apart(subject.contest.folds(seed=0))
+
+
+@after("folds_are_apart")
+def folds_are_like_the_test_set(subject: Subject) -> None:
+    """The held-out rows are later, of new groups, or without twins, where the test rows are."""
+    dataset = subject.contest.dataset
+    folds = [fold for fold in subject.referee.folds if fold.held_out is not None]
+    if not folds:
+        return
+    if found := structure_of(dataset):
+        if not all(found.holds_for(dataset, fold) for fold in folds):
+            call = "time_ordered" if found.kind == "time" else "grouped"
+            raise Broken(
+                f"The test rows {found}, and the held-out rows do not. Use validation.{call}."
+            )
+    elif (twins := twins_to_keep_together(dataset)) is not None:
+        seen = max(np.isin(twins[fold.held_out], twins[fold.train]).mean() for fold in folds)
+        if seen > LOOKED_UP:
+            raise Broken(
+                f"{seen:.0%} of the held-out rows repeat training rows, and the test rows do not."
+            )
 
 
 def no_input_gives_away_the_label(subject: Subject) -> None:
@@ -60,9 +78,30 @@ def no_input_gives_away_the_label(subject: Subject) -> None:
     for subtask in contest.predicted if contest.dataset.y_train is not None else ():
         view = View.of(contest.dataset_of(subtask), subtask.scorer.needs != "values")
         if subtask.scorer.needs != "any" and (leaks := giveaway_inputs(view)):
-            raise Broken(
-                f"{some(map(label, leaks))} gives the label away. Drop it in ioai_load_data."
-            )
+            raise Broken(f"The label can be read off {some(map(label, leaks))}. {_DROP}")
+        dataset = contest.dataset_of(subtask)
+        for name, column in dataset.X_train.items() if is_table(dataset.X_train) else ():
+            for y in dataset.y_train.reshape(len(column), -1).T:
+                if shift := shift_to(column.to_numpy(), y):
+                    raise Broken(f"{name} holds each row's label, {rows_away(shift)}. {_DROP}")
+
+
+@after("folds_are_apart")
+def answers_stay_hidden(subject: Subject) -> None:
+    """No cheap cheat on the public files gives the hidden labels."""
+    contest, referee = subject.contest, subject.referee
+    test_file = getattr(getattr(contest.data_files, "test", None), "path", None)
+    for subtask in contest.predicted:
+        truth, dataset = referee.answers.hidden.get(subtask.name), contest.dataset
+        if truth is None or (truth.dtype.hasobject and not isinstance(truth.ravel()[0], str)):
+            continue
+        y = None if dataset.y_train is None else contest.dataset_of(subtask).y_train
+        for target, column in enumerate(truth.reshape(len(truth), -1).T[:MAX_TARGETS]):
+            known = None if y is None else y.reshape(len(y), -1)[:, target]
+            is_class = subtask.scorer.needs != "values"
+            cheats = Cheats(dataset, contest.rows.in_test[subtask.name], column, known, is_class)
+            for cheat in cheats.found(each_file(referee.test.files), test_file):
+                raise Broken(f"{cheat} {_DROP}" if "column" in cheat[:10] else cheat)
 
 
 @after("folds_are_apart")
@@ -143,11 +182,9 @@ def worked_answer_wins(subject: Subject) -> None:
             continue
         if result.score is None:
             raise Broken(f"Subtask {subtask.name} of {WORKED_ANSWER} is {result.status}.")
-        scorer, expected, truths = (
-            subtask.scorer,
-            contest.expected[subtask.name],
-            subject.truths(subtask),
-        )
+        scorer, expected = subtask.scorer, contest.expected[subtask.name]
+        truths = subject.truths(subtask)
+        truths = [np.concatenate(truths)] if len(result.fold_scores) == 1 else truths
         perfect = np.mean([scorer(truth, certain(truth, expected)) for truth in truths])
         for constant in _constants(np.concatenate(truths), expected):
             guesses = [np.repeat(constant, len(truth), axis=0) for truth in truths]
@@ -205,20 +242,14 @@ def rules_stop_breakers(subject: Subject) -> None:
             raise Broken(f"A solution that breaks the {rule} rule was not stopped by it. {outcome}")
 
 
-def _row_keys(X: Inputs, y: Array) -> list[int]:
-    rows = X.itertuples(index=False) if is_table(X) else X.reshape(len(X), -1)[:, :64]
-    return [
-        hash((row.tobytes() if isinstance(row, np.ndarray) else repr(row), repr(labels)))
-        for row, labels in zip(rows, y.tolist(), strict=True)
-    ]
-
-
 CHECKS: dict[str, Check] = {
     check.__name__: check
     for check in (
         hooks_are_complete,
         folds_are_apart,
+        folds_are_like_the_test_set,
         no_input_gives_away_the_label,
+        answers_stay_hidden,
         scorer_prefers_the_truth,
         submission_reads_back,
         worked_answer_wins,

@@ -18,9 +18,10 @@ class Suite:
         self._problem, self._subject = problem, Subject(problem, data)
         self.result = functools.cache(self._run)
         try:
-            manager = Plugin(problem).manager
+            plugin = Plugin(problem)
+            manager, self._waived = plugin.manager, plugin.problem.waived
         except IoaiError:  # The first check will say why.
-            manager = Manager()
+            manager, self._waived = Manager(), ()
         self.checks: dict[str, Check] = manager.named("checks")
 
     def record(self, listener: Listener) -> CheckRecord:
@@ -31,6 +32,8 @@ class Suite:
         return CheckRecord(problem=name, results=results)
 
     def _run(self, name: str) -> CheckResult:
+        if name in self._waived:
+            return CheckResult(check=name, status="passed", message="The problem waives it.")
         for need in getattr(self.checks[name], "after", ["hooks_are_complete"]):
             if self.result(need).status != "passed":
                 return CheckResult(check=name, status="skipped", message=f"It needs {need}.")

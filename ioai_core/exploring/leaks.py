@@ -81,13 +81,19 @@ def _giveaways(X: Inputs, rows: Array, view: View) -> list[Column]:
         if y.dtype.kind in "biuf":
             copied = np.abs(_correlations(matrix, y.astype(float))) > 0.9999
         if view.values is not None:
-            steps = np.diff(matrix[np.argsort(y)], axis=0)[np.diff(np.sort(y)) > 0]
-            copied |= (len(steps) > 20) & ((steps > 0).all(axis=0) | (steps < 0).all(axis=0))
+            copied |= _in_same_order(matrix, y) | _in_same_order(-matrix, y)
         found += [name for name, is_copy in zip(names, copied, strict=True) if is_copy]
         cells = dict(zip(names, matrix.T, strict=True))
         cells |= {name: X[name].iloc[rows].factorize()[0] for name in words}
         found += [name for name, column in cells.items() if _renames(column, codes)]
     return list(dict.fromkeys(found))
+
+
+def _in_same_order(matrix: Array, y: Array) -> Array:
+    """For each column, whether it rises with the label, and only then."""
+    order = np.argsort(y)
+    rises, steps = np.diff(y[order]) > 0, np.sign(np.diff(matrix[order], axis=0))
+    return np.asarray((rises.sum() > 20) & (steps == rises[:, None]).all(axis=0))
 
 
 def _renames(column: Array, codes: Array) -> bool:

@@ -90,7 +90,7 @@ class ArrayFiles:
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         return {}
 
-    def has_training_labels(self, content: bytes) -> bool:
+    def has_training_labels(self, name: str, content: bytes) -> bool:
         try:
             values = np.load(io.BytesIO(content), allow_pickle=False)
         except Exception:  # NumPy's header parser raises many kinds.

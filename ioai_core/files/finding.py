@@ -7,8 +7,10 @@ from pathlib import Path
 from ioai_core.errors import DataError
 
 TABLE_SUFFIXES = (".csv", ".tsv")
+TYPED_SUFFIXES = (".parquet", ".xlsx", ".json", ".jsonl", ".npz")
+DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz", *TYPED_SUFFIXES)
 _ANSWERS = re.compile(
-    r"(hidden|private|test|true|ground)?_?(answers?|solutions?|truth|key)(_?(test|key))?"
+    r"((hidden|private|test|true|ground)_?)*(answers?|solutions?|truth|key)(_?(test|key))?"
     r"|test_?(labels?|targets?|y)|(labels?|targets?|y)_?test|private"
 )
 

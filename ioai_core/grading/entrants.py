@@ -13,6 +13,7 @@ from typing import IO
 
 from ioai_core.errors import DataError, some
 from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.referee.public import is_named_as_sample
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.folders import candidates_in, files_in, is_stray, the_entry, within_limits
 from ioai_core.solutions.solution import Solution
@@ -35,7 +36,11 @@ def entrants_in(folder: Path, ours: Collection[Path]) -> list[Path]:
     """Everything at the top of the folder but strays, and our own output, data and answers."""
     skipped = {path.resolve() for path in ours}
     paths = sorted(folder.resolve().iterdir())
-    return [path for path in paths if not is_stray(path.name) and path not in skipped]
+    return [
+        path
+        for path in paths
+        if not (is_stray(path.name) or is_named_as_sample(path) or path in skipped)
+    ]
 
 
 def name_of(path: Path) -> str:
@@ -43,7 +48,7 @@ def name_of(path: Path) -> str:
 
 
 @contextlib.contextmanager
-def opened(path: Path, submission_name: str) -> Iterator[Entry]:
+def opened(path: Path, submission_name: str, can_score_file: bool) -> Iterator[Entry]:
     """Works on a copy of the entrant's own plain files, so no link or import can lead elsewhere."""
     with scratch_folder() as copy, contextlib.ExitStack() as stack:
         try:
@@ -62,7 +67,9 @@ def opened(path: Path, submission_name: str) -> Iterator[Entry]:
         except OSError as error:
             raise DataError(f"It cannot be read: {error.strerror or error}.") from None
         pieces = (f"{file.relative_to(copy)} {file_digest(file, remember=False)}" for file in files)
-        yield Entry(digest(*pieces), _content(files, name_of(path), submission_name))
+        yield Entry(
+            digest(*pieces), _content(files, name_of(path), submission_name, can_score_file)
+        )
 
 
 def _folder_members(folder: Path) -> Iterator[_Member]:
@@ -112,10 +119,12 @@ def _is_submission(path: Path, submission_name: str) -> bool:
         )
 
 
-def _content(files: list[Path], name: str, submission_name: str) -> Solution | Path:
-    """Hooks, or else a finished submission, or else a program."""
+def _content(
+    files: list[Path], name: str, submission_name: str, can_score_file: bool
+) -> Solution | Path:
+    """Hooks, or else a finished submission, or else a program. Only code can run on folds."""
     candidates, errors = candidates_in(files, name)
-    if any(not each.is_program for each in candidates.values()):
+    if any(not (each.is_program and can_score_file) for each in candidates.values()):
         return the_entry(candidates, files)
     suffix = Path(submission_name).suffix.lower()
     suffixes = TABLE_SUFFIXES if suffix in TABLE_SUFFIXES else (suffix,)

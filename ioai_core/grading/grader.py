@@ -116,7 +116,9 @@ class Grader:
     def _grade_one(self, path: Path, executor: "Node | Cluster") -> _Graded:
         name = entrants.name_of(path)
         try:
-            with entrants.opened(path, self.contest.submission.file_name) as entry:
+            with entrants.opened(
+                path, self.contest.submission.file_name, not self.splits[0].is_fold
+            ) as entry:
                 key = digest(self.conditions, name, entry.digest)
                 if not (stored := self.store.load(key)):
                     result, attempts = self._run(name, entry.content, executor)

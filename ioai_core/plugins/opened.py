@@ -16,12 +16,14 @@ def files_opened_in(folder: Path) -> Iterator[list[Path]]:
     """The list is filled when the block ends."""
     _listen()
     names: set[str] = set()
-    _current.names = names
+    outer, _current.names = getattr(_current, "names", None), names
     files: list[Path] = []
     try:
         yield files
     finally:
-        _current.names = None
+        _current.names = outer
+        if outer is not None:
+            outer |= names
     paths = {Path(os.path.abspath(name)) for name in names}
     files += sorted(path for path in paths if path.is_relative_to(folder) and path.is_file())
 

@@ -112,8 +112,7 @@ class Plugin:
             hook = hooks_in(_run(file, "ioai_questions"), SolutionHooks).get("ioai_questions")
             if hook is None:
                 raise PluginError(f"{self.name}: {QUESTIONS} does not define ioai_questions.")
-            answers = call(hook, **offered).items()
-        return {str(name): answer for name, answer in answers if answer is not None}
+            return dict(call(hook, **offered))
 
     def solutions(self) -> dict[str, Path]:
         """The named solutions, the worked answer first."""

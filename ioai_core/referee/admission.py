@@ -82,7 +82,11 @@ def with_stand_ins(solution: Solution, contest: Contest, public: Files) -> Solut
         elif Path(name).name.lower() != contest.submission.file_name.lower():
             files[name] = content
             is_data = not name.lower().endswith(_NO_DATA)
-            if is_data and contest.data_files and contest.data_files.has_training_labels(content):
+            if (
+                is_data
+                and contest.data_files
+                and contest.data_files.has_training_labels(name, content)
+            ):
                 stand_ins[name] = None
     return replace(solution, files=files, stand_ins=stand_ins)
 

@@ -16,6 +16,7 @@ from ioai_core.sandbox.client import folder_of
 from ioai_core.types.dataset import Array, Fold, as_cells
 from ioai_core.types.split import Split
 from ioai_core.types.subtasks import Question, Subtask
+from ioai_core.worker.questions import INDEX, with_indexes
 from ioai_core.worker.slips import Slip
 
 
@@ -70,7 +71,7 @@ class Answers:
             test=lambda: split.tables.get("test"),
         )
         try:
-            return in_rows(given, split, [each.name for each in contest.predicted])
+            return in_rows(with_indexes(given), split, [each.name for each in contest.predicted])
         except Slip as slip:
             raise PluginError(
                 f"{contest.name}: {QUESTIONS} will not do. {slip} {slip.fix}"
@@ -88,6 +89,8 @@ def in_rows(given: Mapping[str, Any], split: Split, predicted: list[str]) -> dic
     for name, answer in given.items():
         ids, places = split.expected[name].ids, split.places.get(name)
         answer = answer.tolist() if hasattr(answer, "tolist") else answer
+        if isinstance(answer, Mapping) and INDEX in answer:
+            answer = _by_index(answer, split.size, ids, places)
         if places is None:
             answer = [answer]
         elif isinstance(answer, Mapping):
@@ -103,3 +106,16 @@ def in_rows(given: Mapping[str, Any], split: Split, predicted: list[str]) -> dic
             raise Slip(f"It gave NaN, None or a list as an answer to question {name}.", fix)
         rows[name] = as_cells(answer)
     return rows
+
+
+def _by_index(series: Mapping[str, Any], size: int, ids: Array, places: Array | None) -> Any:
+    """Its index holds the row numbers of `test`, or else the IDs."""
+    try:
+        values = dict(zip(series[INDEX], series["values"], strict=True))
+    except (KeyError, TypeError, ValueError):
+        return None
+    if places is None or list(values) == list(range(len(ids))) != list(range(size)):
+        return list(values.values())
+    if series.get("is_named") or not set(values) <= set(range(size)):
+        return values
+    return [values.get(place) for place in places.tolist()]

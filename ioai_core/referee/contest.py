@@ -3,19 +3,22 @@
 import functools
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ioai_core.errors import DataError, PluginError, UsageError
 from ioai_core.files.arrays import ArrayFiles
-from ioai_core.files.finding import TABLE_SUFFIXES, tables_among
+from ioai_core.files.finding import DATA_SUFFIXES, tables_among
 from ioai_core.plugins.discovery import installed_private_paths
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.plugins.plugin import Plugin
 from ioai_core.referee.fingerprints import PRACTICE_NOTE, digest_of, is_practice, source_of
 from ioai_core.referee.public import find_sample
 from ioai_core.referee.rows import SubtaskRows
+from ioai_core.repeats import without_overlap
 from ioai_core.storage import cached_folder, digest, slug
+from ioai_core.submissions.sample import has_index
 from ioai_core.submissions.whole import MB, largest_size
 from ioai_core.types.dataset import DataFiles, Dataset, Fold, PublicData
 from ioai_core.types.records import DataSource
@@ -40,11 +43,16 @@ class Contest:
     def _expected(self) -> dict[str, Expected]:
         """For the test set, by subtask."""
         expected = [self.rows.expected(each) for each in self.subtasks]
-        rule = self.problem.rules.submission_mb
+        rule, dataset = self.problem.rules.submission_mb, self.dataset
         size = int(rule * MB) if rule else largest_size(self.submission.file_name, expected)
-        return {
-            e.subtask: replace(e, is_alone=len(expected) == 1, max_bytes=size) for e in expected
+        whole: dict[str, Any] = {
+            "is_alone": len(expected) == 1,
+            "max_bytes": size,
+            "encoding": dataset.encoding,
+            "id_columns": dataset.id_columns,
+            "may_have_index": has_index(self.sample),
         }
+        return {each.subtask: replace(each, **whole) for each in expected}
 
     @functools.cached_property
     def main(self) -> Subtask:
@@ -96,11 +104,11 @@ class Contest:
         for number, fold in enumerate(folds, 1):
             if fault := _fault_of(fold, self.dataset):
                 raise PluginError(f"{self.name}: fold {number} of ioai_validation {fault}.")
-        return folds
+        return [without_overlap(fold, self.dataset) for fold in folds]
 
     def private_answers(self) -> Path | None:
         """The file in the plugin's private/ folder, if the data are the plugin's own."""
-        suffixes = (*TABLE_SUFFIXES, ".txt", Path(self.submission.file_name).suffix.lower())
+        suffixes = (*DATA_SUFFIXES, ".txt", Path(self.submission.file_name).suffix.lower())
         files = tables_among((self.plugin.folder / "private").glob("*"), suffixes)
         own = (self.plugin.folder / "data").resolve()
         if not files or not own.is_dir():

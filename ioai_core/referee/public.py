@@ -12,12 +12,14 @@ from ioai_core.types.split import Files
 _SAMPLE = re.compile(r"(sample|example)[\W_]*(sub|output)|submission[\W_]*(format|sample|example)")
 
 
+def is_named_as_sample(path: Path) -> bool:
+    return bool(_SAMPLE.match(path.stem.lower()))
+
+
 def find_sample(folder: Path, submission_name: str) -> Path | None:
     """The organisers' sample submission."""
-    same_kind = (
-        p for p in sorted(folder.iterdir()) if p.suffix.lower() == Path(submission_name).suffix
-    )
-    return next((path for path in same_kind if _SAMPLE.match(path.stem.lower())), None)
+    samples = filter(is_named_as_sample, sorted(folder.iterdir()))
+    return next((p for p in samples if p.suffix.lower() == Path(submission_name).suffix), None)
 
 
 def public_files(

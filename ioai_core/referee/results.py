@@ -113,7 +113,7 @@ def read_predictions(scratch: Path, report: Report, rows: int, expected: Expecte
 
 _FIXES = {
     "any": "Give one finite answer for each row.",
-    "values": "Predict a finite number for each row.",
+    "values": "Predict a finite number for each row, in the metric's range: np.clip keeps it so.",
     "labels": "Predict the training labels as they are spelt, as a classifier does.",
     "clusters": "Give each row a whole number that names its cluster.",
     "probabilities": "Give a model with predict_proba, whose columns follow classes_.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.marking import Mark, Marked
+from ioai_core.referee.marking import Mark, Marked, pooled, scored
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.types.attempt import Attempt, worst_of
 from ioai_core.types.points import RelativeScale
@@ -36,7 +36,7 @@ class Score:
         return {
             "status": self.failure.status if self.failure else "ok",
             "score": self.main.score,
-            "points": total(self.subtasks),
+            "points": None if self.failure else total(self.subtasks),
             "subtasks": self.subtasks,
             "n_features": measured.get("features"),
             "seconds": measured.get("time", 0),
@@ -55,20 +55,26 @@ def score_of(contest: Contest, marked: Sequence[Marked], on_folds: Collection[st
     if may_recover:
         failure, fold_failure = None, _first_fold_failure(folds, last, on_folds)
     chosen: dict[str, list[Mark]] = {}
-    for name in (subtask.name for subtask in contest.subtasks):
+    for subtask in contest.subtasks:
+        name = subtask.name
         final = [Mark("missing") if failure else last.marks.get(name, Mark("unscored"))]
         chosen[name] = final
         if name in on_folds and final[0].status in _ANSWERED:
             held_out = [each.marks[name] for each in folds if name in each.marks]
             chosen[name] = final if fold_failure or not held_out else held_out
+            statuses = {each.status for each in chosen[name]}
+            if chosen[name] is held_out and "unscored" in statuses and statuses <= {*_ANSWERED}:
+                # A fold lacks a rare class, so the folds' rows are scored together.
+                chosen[name] = [scored(pooled(held_out), subtask.scorer, contest.expected[name])]
     subtasks = [
         _combined(each, chosen[each.name], each.name in on_folds or last.split.is_fold)
         for each in contest.subtasks
     ]
     if not failure and not any(each.status in _ANSWERED for each in subtasks):
         failure = _refusal([mark for marks in chosen.values() for mark in marks])
-    if failure:
-        subtasks = [each.model_copy(update={"points": None}) for each in subtasks]
+        where = next((each.split for each in folds if each is last), None)
+        if where and not last.attempt.output.predictions:
+            failure = _on_fold(failure, where.name, None)
     notes = [note for each in marked for note in (*each.attempt.notes, *each.notes)]
     return Score(
         subtasks,
@@ -123,18 +129,19 @@ def _first_fold_failure(
         marks = [fold.marks[name] for name in answered if name in fold.marks]
         wrong = [each for each in marks if each.status not in _ANSWERED]
         if failure := fold.failure or (_refusal(wrong) if wrong else None):
-            fix = failure.fix if fold.failure else None
-            fix = fix or "A fold's files have other sizes and IDs. Take both from the files."
-            return failure.model_copy(
-                update={"headline": f"failed on {fold.split.name}", "fix": fix}
-            )
+            return _on_fold(failure, fold.split.name, failure.fix if fold.failure else None)
     return None
+
+
+def _on_fold(failure: Failure, name: str, fix: str | None) -> Failure:
+    fix = fix or "A fold's files have other sizes and IDs. Take both from the files."
+    return failure.model_copy(update={"headline": f"failed on {name}", "fix": fix})
 
 
 def _refusal(marks: Sequence[Mark]) -> Failure:
     faults = list(dict.fromkeys(fault for each in marks for fault in each.faults))
     if any(each.by_scorer for each in marks):
-        fix = "Keep the predictions in the range that the metric allows, for example with np.clip."
+        fix = "Give each row the kind of answer that the statement asks for, within its range."
         return Failure(headline="cannot be scored", detail=faults[0], fix=fix)
     more = f" There are {len(faults) - 3} more faults." * (len(faults) > 3)
     return Failure(

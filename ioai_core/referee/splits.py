@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.errors import PluginError
-from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.predictions import certain
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.public import public_files
@@ -43,7 +43,17 @@ class Splitter:
                 whole = splits[-1].arrays
         arrays, expected = whole or self._arrays(every_row, None), self.contest.expected
         size, places = len(self.dataset.test_ids), self.contest.rows.in_test
-        test = Split(TEST_SET, False, size, expected, places, arrays, self.test_files, self._tables)
+        test = Split(
+            TEST_SET,
+            False,
+            size,
+            expected,
+            places,
+            arrays,
+            self.test_files,
+            self._tables,
+            folds[0].test_groups if folds else None,
+        )
         return [*splits, test]
 
     def _fold(self, name: str, fold: Fold, rng: np.random.Generator) -> Split:
@@ -64,16 +74,21 @@ class Splitter:
         write = functools.partial(self._fold_files, fold, dressed_as, ids, expected)
         can_be_cut = files and files.describes(self.dataset)
         return Split(
-            name, True, size, expected, places, arrays, write if can_be_cut else None, self._tables
+            name,
+            True,
+            size,
+            expected,
+            places,
+            arrays,
+            write if can_be_cut else None,
+            self._tables,
+            fold.groups,
         )
 
     def _ids(self, fold: Fold, size: int, places: dict[str, Array]) -> Array:
-        """The held-out rows' own, unless the test IDs just count the rows, as a program may too."""
-        test_ids, files, in_test = (
-            self.dataset.test_ids,
-            self.contest.data_files,
-            self.contest.rows.in_test,
-        )
+        """The held-out rows' own, unless the test IDs count rows or go on from the training IDs."""
+        test_ids, in_test = self.dataset.test_ids, self.contest.rows.in_test
+        files = self.contest.data_files
         is_input = self.dataset.id_column in getattr(self.dataset.X_test, "columns", ())
         if test_ids.dtype.kind in "iu" and (first := test_ids[0]) in (0, 1) and not is_input:
             ids = first + np.arange(size)
@@ -86,6 +101,15 @@ class Splitter:
                     ids[own] = first + np.arange(len(own))
                 return np.asarray(ids)
         own_ids = files.fold_ids(fold) if files and files.describes(self.dataset) else None
+        if own_ids is not None and self.dataset.id_column and not is_input:
+            # Rows are shuffled where their order tells their labels, and so would their own IDs.
+            is_shuffled = fold.held_out is not None and (np.diff(fold.held_out) < 0).any()
+            others = {} if self.dataset.training_only is None else self.dataset.training_only
+            trained = np.asarray(others.get(self.dataset.id_column, own_ids))
+            are_numbers = trained.dtype.kind == test_ids.dtype.kind == "i"
+            go_on = are_numbers and test_ids.min() > trained.max()
+            if is_shuffled or (go_on and own_ids.min() < trained[fold.train].max()):
+                own_ids = None
         return _like(test_ids, size) if own_ids is None else own_ids
 
     def _arrays(self, rows: Array, fold: Fold | None) -> Arrays | None:
@@ -133,6 +157,8 @@ class Splitter:
         assert files
         written = files.write_fold(folder, fold, dressed_as, ids)
         written.append(self._sample(folder, expected, fold.train))
+        if self.contest.sample:
+            like_sample(written[-1], self.contest.sample)
         return self._without_labels | _named(written, folder)
 
     @functools.cached_property
@@ -144,9 +170,13 @@ class Splitter:
             name: path
             for name, path in self.public.items()
             if path in files.paths
-            or path.suffix.lower() not in (*TABLE_SUFFIXES, ".zip")
-            or not files.has_training_labels(path.read_bytes())
+            or path.suffix.lower() not in (*DATA_SUFFIXES, ".zip")
+            or not files.has_training_labels(name, path.read_bytes())
         }
+
+    def plain_sample(self) -> Path:
+        """For the test set, just as the problem's format writes it."""
+        return self._sample(folder_of(self), self.contest.expected, np.arange(1))
 
     def _sample(self, folder: Path, expected: dict[str, Expected], train: Array) -> Path:
         """One answer for every row: a training row's label, where there is one."""
@@ -160,8 +190,6 @@ class Splitter:
                     label = np.full_like(label, each.classes[0])
                 parts.append((certain(np.repeat(label, len(each.ids), axis=0), each), each))
         write_file(contest.submission, path := folder / self.sample_name, parts)
-        if contest.sample:
-            like_sample(path, contest.sample)
         return path
 
     def _tables(self, files: Files) -> dict[str, Inputs]:

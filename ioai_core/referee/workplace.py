@@ -44,9 +44,8 @@ def lay_out(
     own = {name: text.encode(errors="replace") for name, text in texts.items()}
     own |= {n: c for n, c in solution.files.items() if with_labels or n not in solution.stand_ins}
     shown, variables = {home: "."}, {}
-    if HANDOUT_FOLDER in solution.source and not any(
-        n.split("/")[0] == HANDOUT_FOLDER for n in files
-    ):
+    may_use_it = solution.files or any(HANDOUT_FOLDER in text for text in texts.values())
+    if may_use_it and not any(n.split("/")[0] == HANDOUT_FOLDER for n in files):
         shown[f"{home}/{HANDOUT_FOLDER}"] = "."
     for place, folder in problem.shown_at.items():
         if place.startswith("$"):
@@ -58,10 +57,16 @@ def lay_out(
         inside = {posixpath.relpath(name, folder): path for name, path in files.items()}
         public |= {f"{place}/{name}": p for name, p in inside.items() if not name.startswith("../")}
 
+    public = {posixpath.normpath(name): path for name, path in public.items()}
+    public = {name: path for name, path in public.items() if not name.startswith("../")}
     linked = copy_files(public, root, may_link=can_confine_files())
     for name, content in own.items():
-        path = root / home / name
-        if not any(os.path.islink(each) for each in path.parents) and not path.exists():
+        path = Path(os.path.normpath(root / home / name))
+        if (
+            path.is_relative_to(root)
+            and not any(os.path.islink(each) for each in path.parents)
+            and not path.exists()
+        ):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
     sizes = {}

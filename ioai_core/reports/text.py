@@ -11,7 +11,7 @@ from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
 from ioai_core.types.rankings import CompareRecord, GradeRecord
-from ioai_core.types.records import CheckRecord, RunRecord, SubtaskScore, VerifyRecord
+from ioai_core.types.records import CheckRecord, CheckResult, RunRecord, SubtaskScore, VerifyRecord
 from ioai_core.types.subtasks import Question, Subtask
 
 WIDTH, MAX_EVIDENCE = 100, 4
@@ -79,7 +79,7 @@ def verify_text(record: VerifyRecord) -> str:
         points = "" if record.points is None else f", for {words.points(record.points)} points"
         lines.append(f"  {record.metric} {words.number(record.score)}{points}")
     elif record.valid:
-        lines.append("  Not scored: that needs --answers.")
+        lines.append(f"  {record.metric} is not scored: that needs --answers.")
     title = f"{plain(record.file.name)} is {verdict} for {record.problem}, {words.on_data(record)}"
     return "\n".join([title, *lines, *_subtasks(record.subtasks, faults=False)])
 
@@ -144,11 +144,14 @@ def problem_text(
     return "\n".join(lines)
 
 
-def new_text(folder: Path, decisions: dict[str, str]) -> str:
+def new_text(folder: Path, decisions: dict[str, str], failed: list[CheckResult]) -> str:
     table = words.Table(["", ""], [list(pair) for pair in decisions.items()])
     path = command_line(str(folder) if len(folder.parts) > 1 else f"./{folder}")
     steps = [f"  ioai-run {path}", f"  ioai-run check {path}"]
     ending = "Edit the marked lines of its plugin.py. Then:"
+    if failed:
+        ending = style("It is not fit to use, since it fails these checks:", fg="red", bold=True)
+        steps = [_wrap(f"{each.check}: {each.message}", 2) for each in failed]
     return "\n".join([f"Wrote {folder}", *_table(table, header=False), ending, *steps])
 
 

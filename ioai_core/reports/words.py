@@ -97,7 +97,10 @@ def run_facts(record: RunRecord) -> list[tuple[str, str]]:
     if len(record.fold_scores) > 1:
         facts.append(("Folds", "  ".join(map(number, record.fold_scores))))
     if record.points is not None:
-        facts.append(("Points", points(record.points)))
+        unknown = sum(each.out_of or 0 for each in record.subtasks if each.points is None)
+        most = sum(each.out_of or 0 for each in record.subtasks) - unknown
+        rest = f" of {most:g}, and {unknown:g} more cannot be scored here" * bool(unknown)
+        facts.append(("Points", points(record.points) + rest))
     if published := record.published:
         whose = "" if published.solution == record.solution else f" for {published.solution}"
         other = ", which are other data" * record.data.practice

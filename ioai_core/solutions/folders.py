@@ -1,6 +1,7 @@
 """Makes a solution of a folder: picks the file to run, and brings all the rest along."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from ioai_core.solutions.solution import Solution
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
 MAIN_NAMES = ("main", "solution", "submission")
+_IS_STARTER = re.compile(r"start(er|ing)", re.IGNORECASE)
 _STRAYS = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
 
 
@@ -57,6 +59,7 @@ def candidates_in(files: Sequence[Path], name: str) -> tuple[dict[Path, Solution
 def the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Solution:
     """The one with hooks, or else the one program. Among several, the one named like main.py."""
     entries = [file for file, each in candidates.items() if not each.is_program] or list(candidates)
+    entries = [file for file in entries if not _IS_STARTER.match(file.stem)] or entries
     entries = [file for file in entries if file.stem.lower() in MAIN_NAMES] or entries
     if len(entries) > 1:
         kind = "could be run" if candidates[entries[0]].is_program else "define hooks"
@@ -66,9 +69,9 @@ def the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Soluti
         )
     solution, home = candidates[entries[0]], entries[0].parent
     rest = {
-        file.relative_to(home).as_posix(): file
+        Path(os.path.relpath(file, home)).as_posix(): file
         for file in files
-        if file.is_relative_to(home) and file != entries[0] and file.suffix.lower() != ".ipynb"
+        if file != entries[0] and file.suffix.lower() != ".ipynb"
     }
     brought = {
         name: file.read_bytes() for name, file in rest.items() if name not in solution.helpers

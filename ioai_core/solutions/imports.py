@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ioai_core.errors import DataError
-from ioai_core.files.text import read_utf8
+from ioai_core.files.text import WESTERN, read_utf8
 from ioai_core.sandbox.grants import library_folders
 
 MAX_SOURCE_BYTES = 2 * 2**20
@@ -20,7 +20,7 @@ Place = tuple[str, int]
 
 
 def read_source(path: Path) -> str:
-    return read_utf8(path, MAX_SOURCE_BYTES).decode()
+    return read_utf8(path, MAX_SOURCE_BYTES, WESTERN).decode()
 
 
 @functools.lru_cache(256)

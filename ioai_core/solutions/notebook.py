@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from ioai_core.errors import DataError
-from ioai_core.files.text import read_utf8
+from ioai_core.files.text import WESTERN, read_utf8
 from ioai_core.solutions.imports import MAX_SOURCE_BYTES, is_python
 
 MAX_NOTEBOOK_BYTES = 200 * 2**20
@@ -14,12 +14,15 @@ _WRAPPERS = re.compile(r"\A(?:\s*%%(?:time|prun|capture)\b[^\n]*)+")
 _TIMED_LINE = re.compile(r"^([ \t]*)%time +(?=[^\s-])", re.MULTILINE)
 _CONTINUED = re.compile(r"^[ \t]*(?:[\w, ]+= *)?[!%](?:.*\\\n)+.*", re.MULTILINE)
 _WRITES_MODULE = re.compile(r"\A(\s*)%%(?:writefile|file)\s+(?:-a\s+)?[\"']?(\S+\.py)\b[^\n]*")
-_BARE_INSTALL = re.compile(r"\A(\s*)((?:pip|conda) +install\b[^\n]*\s*)\Z")
+# Alone in its cell, a magic needs no %.
+_BARE_MAGIC = re.compile(
+    r"\A(\s*)((?:ls|pwd|(?:ls|cd|cat|mkdir|pip|conda) +[^\s=(+*,][^\n=]*(?:==[^\n]*)?)\s*)\Z"
+)
 
 
 def read_cells(path: Path) -> dict[int, str]:
     """The code cells, by their place among all the cells."""
-    text = read_utf8(path, MAX_NOTEBOOK_BYTES).decode()
+    text = read_utf8(path, MAX_NOTEBOOK_BYTES, WESTERN).decode()
     if marker := re.search(r"^<{7} ", text, re.MULTILINE):
         line = text.count("\n", 0, marker.start()) + 1
         raise DataError(f"{path.name}, line {line} has git's merge markers. Settle that conflict.")
@@ -46,10 +49,10 @@ def module_written_by(cell: str) -> tuple[str, str] | None:
 
 
 def to_python(source: str) -> str:
-    if is_python(source):
+    if is_python(source := _BARE_MAGIC.sub(r"\1%\2", source)):
         return source
     source = _WRAPPERS.sub(lambda magics: "\n" * magics[0].count("\n"), source)
-    source = _BARE_INSTALL.sub(r"\1%\2", _TIMED_LINE.sub(r"\1", source))
+    source = _TIMED_LINE.sub(r"\1", source)
     if is_python(source):
         return source
     from IPython.core.inputtransformer2 import TransformerManager

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.errors import DataError, InvalidSubmission
-from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.files.text import WESTERN
 from ioai_core.submissions.tables import Columns, Long
 from ioai_core.submissions.whole import read_file
 from ioai_core.tables.reader import column_names
@@ -39,17 +40,30 @@ def _from_table(
     path: Path, dataset: Dataset, form: SubmissionFormat, expected: Sequence[Expected]
 ) -> list[tuple[Expected, Read]]:
     predicted = [each for each in expected if each.targets]
-    if not predicted or path.suffix.lower() not in (*TABLE_SUFFIXES, ".txt"):
+    if not predicted or path.suffix.lower() not in (*DATA_SUFFIXES, ".txt"):
         return []
     targets = list(dict.fromkeys(name for each in predicted for name in each.targets))
-    columns = column_names(path, [*filter(None, [dataset.id_column]), *targets])
+    try:
+        columns = column_names(path, [*dataset.id_columns, *targets], dataset.encoding or WESTERN)
+    except DataError:  # It may still be a submission, which says more of what is wrong.
+        return []
     if not set(targets) <= set(columns) or (
         isinstance(form, Long) and {*form.columns} <= {*columns}
     ):
         return []
-    table = Columns(dataset.id_column if dataset.id_column in columns else None, targets)
+    table = Columns(dataset.id_columns * (set(dataset.id_columns) <= set(columns)), targets)
     labels = [replace(e, needs="labels") if e.needs == "probabilities" else e for e in predicted]
-    return list(zip(predicted, read_file(table, path, labels), strict=True))
+    read = list(zip(predicted, read_file(table, path, labels), strict=True))
+    for each, found in read:
+        if (
+            each.needs == "probabilities"
+            and isinstance(found, np.ndarray)
+            and (unseen := set(found.ravel()) - set(each.classes))
+        ):
+            raise DataError(
+                f"{path.name} has the class {unseen.pop()}, which has no column to predict."
+            )
+    return read
 
 
 def _as_labels(perfect: Read, expected: Expected, path: Path) -> Read:

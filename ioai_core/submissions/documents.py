@@ -130,7 +130,7 @@ def _from_entries(
 
 def _text(path: Path, expected: Expected) -> str:
     try:
-        return read_utf8(path, expected.max_bytes).decode()
+        return read_utf8(path, expected.max_bytes, expected.encoding).decode()
     except DataError as error:
         raise InvalidSubmission([str(error)]) from None
 

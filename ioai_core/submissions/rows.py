@@ -56,4 +56,4 @@ def match(given: pd.Series, known: Array) -> Array:
 
 def _loose(value: object) -> str:
     """Windows also spells a path with backslashes."""
-    return re.sub(r"^0+(?=\d+$)", "", label_key(value)).replace("\\", "/")
+    return re.sub(r'(?:^|(?<="))0+(?=\d+(?:"|$))', "", label_key(value)).replace("\\", "/")

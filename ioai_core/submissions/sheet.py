@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ioai_core.errors import DataError, InvalidSubmission, listed, some
+from ioai_core.files.text import WESTERN
 from ioai_core.predictions import conform, label_key
 from ioai_core.submissions.rows import match, places_of
 from ioai_core.tables import numbers
+from ioai_core.tables.keys import joined
 from ioai_core.tables.reader import Table, is_numeric, read_table
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Expected
@@ -22,7 +24,7 @@ MAX_CELL_FAULTS = 60
 @dataclass(frozen=True)
 class Sheet:
     table: Table
-    id_column: str | None
+    id_columns: Sequence[str]
     faults: Sequence[str]
     """Of the whole file."""
 
@@ -30,16 +32,16 @@ class Sheet:
     def open(
         cls,
         path: Path,
-        id_column: str | None,
+        ids: list[str],
         columns: Sequence[str],
         expected: Sequence[Expected],
         header: bool = True,
         optional: Sequence[str] = (),
     ) -> Self:
-        ids = [id_column] if id_column else []
         names = [*ids, *columns, *optional]
         text = ids * any(each.ids.dtype.kind not in "iu" for each in expected)
-        text += [*columns, *optional] * any(each.needs == "any" for each in expected)
+        first, is_free = expected[0], any(each.needs == "any" for each in expected)
+        text += [*columns, *optional] * is_free
         try:
             table = read_table(
                 path,
@@ -47,16 +49,18 @@ class Sheet:
                 labels=names,
                 text=text,
                 optional=optional,
+                # IDs and labels must match, so a wrong encoding shows. In free text it would not.
+                encoding=first.encoding or (None if is_free else WESTERN),
                 header_optional=not (header and ids) and not optional,
             )
         except DataError as error:
             raise InvalidSubmission([str(error)]) from None
         faults = []
-        if table.has_index_column:
+        if table.has_index_column and not first.may_have_index:
             faults.append("The first column is an unnamed index. Save with to_csv(index=False).")
         if extra := [name for name in table.frame if name not in names]:
             faults.append(f"There is no place for {some(extra)}: the columns are {some(names)}.")
-        return cls(table, id_column, [] if expected[0].from_organisers else faults)
+        return cls(table, ids, [] if first.from_organisers else faults)
 
     def only(self, rows: Array) -> Self:
         return replace(self, table=replace(self.table, frame=self.table.frame[rows]))
@@ -68,7 +72,11 @@ class Sheet:
 
     def without(self, ids: Array) -> Self:
         """Less the rows that have these IDs."""
-        return self.only(match(self.table.frame[self.id_column], ids) < 0) if len(ids) else self
+        return (
+            self.only(match(joined(self.table.frame, self.id_columns), ids) < 0)
+            if len(ids)
+            else self
+        )
 
     def values(self, columns: Sequence[str], expected: Expected) -> Array:
         """One row for each test row."""
@@ -104,8 +112,8 @@ class Sheet:
 
     def _places(self, expected: Expected) -> tuple[Array, list[str]]:
         rows, ids = self.table.frame.index, expected.ids
-        if self.id_column and not expected.any_rows:
-            return places_of(self.table.frame[self.id_column], ids)
+        if self.id_columns and not expected.any_rows:
+            return places_of(joined(self.table.frame, self.id_columns), ids)
         if len(rows) == len(ids) or expected.any_rows:
             return np.arange(len(rows)), []
         blank = np.setdiff1d(np.arange(self.table.first_row, rows[-1]), rows)

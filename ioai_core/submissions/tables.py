@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from pydantic_core import to_json
@@ -19,6 +19,9 @@ from ioai_core.types.scoring import Expected, Predictions, Read, or_faults
 if TYPE_CHECKING:
     from ioai_core.submissions.sheet import Sheet
 
+Id: TypeAlias = str | Sequence[str] | None
+"""The name of the ID's column, or of each of its columns."""
+
 
 @dataclass(frozen=True)
 class Columns(WithSubtasks):
@@ -28,14 +31,16 @@ class Columns(WithSubtasks):
     A subtask has the columns that are named as its targets are, or as it is, or else all of them.
     """
 
-    id_column: str | None
+    id_column: Id
     columns: str | Sequence[str]
     file_name: str = "submission.csv"
     header: bool = True
+    order: Sequence[str] = ()
+    """Of all the columns, where the ID is not first."""
 
     @property
     def names(self) -> list[str]:
-        return [self.columns] if isinstance(self.columns, str) else list(self.columns)
+        return _listed(self.columns)
 
     def write_subtasks(self, path: Path, parts: Parts) -> None:
         ids = list(dict.fromkeys(np.concatenate([e.ids for _, e in parts]).tolist()))
@@ -45,11 +50,11 @@ class Columns(WithSubtasks):
                 own = zip(expected.ids.tolist(), _cells(column), strict=True)
                 cells.setdefault(name, {}).update(own)
         columns = {n: [cells[n].get(each, "") for each in ids] for n in self.names if n in cells}
-        _write_with_ids(path, self.id_column, ids, columns, self.header)
+        _write_with_ids(path, self.id_column, ids, columns, self.order, self.header)
 
     def write(self, path: Path, predictions: Predictions, expected: Expected) -> None:
         columns = self._columns(predictions, expected)
-        _write_with_ids(path, self.id_column, expected.ids, columns, self.header)
+        _write_with_ids(path, self.id_column, expected.ids, columns, self.order, self.header)
 
     def read_subtasks(self, path: Path, expected: Sequence[Expected]) -> list[Read]:
         if expected[0].is_alone:
@@ -87,11 +92,12 @@ class Columns(WithSubtasks):
 class Probabilities:
     """An ID and a column for each class, in sorted order unless `classes` gives another."""
 
-    id_column: str | None
+    id_column: Id
     file_name: str = "submission.csv"
     classes: Sequence[object] = ()
     prefix: str = ""
     """What stands before the class in a column's name, as in Status_C."""
+    order: Sequence[str] = ()
 
     def write(self, path: Path, predictions: Predictions, expected: Expected) -> None:
         names = self._names(expected.classes, expected)
@@ -99,7 +105,8 @@ class Probabilities:
         if sorted(order) != sorted(names):
             raise PluginError("The submission's classes are not those of the training labels.")
         columns = dict(zip(names, np.asarray(predictions).T, strict=True))
-        _write_with_ids(path, self.id_column, expected.ids, {name: columns[name] for name in order})
+        columns = {name: columns[name] for name in order}
+        _write_with_ids(path, self.id_column, expected.ids, columns, self.order)
 
     def read(self, path: Path, expected: Expected) -> Predictions:
         names = self._names(expected.classes, expected)
@@ -124,6 +131,7 @@ class Long(WithSubtasks):
     columns: tuple[str, str, str] = ("subtaskID", "datapointID", "answer")
     by_row: bool = False
     """Whether a test row's answers stand together, and not a subtask's."""
+    order: Sequence[str] = ()
 
     def write_subtasks(self, path: Path, parts: Parts) -> None:
         rows: list[tuple[object, ...]] = []
@@ -136,7 +144,8 @@ class Long(WithSubtasks):
         if self.by_row:
             ids = {each: n for n, each in enumerate(dict.fromkeys(row[1] for row in rows))}
             rows.sort(key=lambda row: ids[row[1]])
-        _write_rows(path, self.columns, rows)
+        columns = map(list, zip(*rows, strict=True))
+        _write_with_ids(path, None, None, dict(zip(self.columns, columns, strict=True)), self.order)
 
     def read_subtasks(self, path: Path, expected: Sequence[Expected]) -> list[Read]:
         subtask, id_column, answer = self.columns
@@ -164,15 +173,11 @@ class Long(WithSubtasks):
 
 def write_columns(path: Path, names: Sequence[str] | None, columns: Iterable[Array]) -> None:
     """Writes a CSV file. Numbers keep every digit."""
-    _write_rows(path, names, zip(*map(_cells, columns), strict=True))
-
-
-def _write_rows(path: Path, names: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         if names:
             writer.writerow(names)
-        writer.writerows(rows)
+        writer.writerows(zip(*map(_cells, columns), strict=True))
 
 
 def _cells(column: Any) -> list[object]:
@@ -184,10 +189,22 @@ def _cells(column: Any) -> list[object]:
 
 
 def _write_with_ids(
-    path: Path, id_column: str | None, ids: Any, columns: dict[str, Any], header: bool = True
+    path: Path,
+    id_column: Id,
+    ids: Any,
+    columns: dict[str, Any],
+    order: Sequence[str],
+    header: bool = True,
 ) -> None:
-    names = [*filter(None, [id_column]), *columns]
-    write_columns(path, names if header else None, [*[ids] * bool(id_column), *columns.values()])
+    names = _listed(id_column)
+    parts = map(list, zip(*map(json.loads, ids), strict=True)) if len(names) > 1 else [ids]
+    columns = dict(zip(names, parts, strict=False)) | columns
+    columns = {name: columns[name] for name in (*order, *columns) if name in columns}
+    write_columns(path, list(columns) if header else None, columns.values())
+
+
+def _listed(names: Id) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _one_column_a_target(predictions: Predictions, expected: Expected) -> Array:
@@ -202,10 +219,10 @@ def _one_column_a_target(predictions: Predictions, expected: Expected) -> Array:
     return values.reshape(len(values), -1)
 
 
-def _open(*arguments: Any, **options: Any) -> "Sheet":
+def _open(path: Path, id_column: Id, *arguments: Any, **options: Any) -> "Sheet":
     from ioai_core.submissions.sheet import Sheet  # Writing alone needs no pandas.
 
-    return Sheet.open(*arguments, **options)
+    return Sheet.open(path, _listed(id_column), *arguments, **options)
 
 
 def _predictions(sheet: "Sheet", columns: Sequence[str], expected: Expected) -> Predictions:

@@ -1,91 +1,128 @@
 """Gets a file's cells from pandas, and makes sure that every row had them all."""
 
 import codecs
+import contextlib
+import csv
+import gzip
 import io
 import itertools
+import mmap
+import re
 import warnings
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ioai_core.errors import DataError
-from ioai_core.files.text import opened, read_utf8, to_utf8
+from ioai_core.files.text import opened, to_utf8
 from ioai_core.tables import numbers
-from ioai_core.tables.layout import MAX_ROWS_ABOVE_HEADER, SAMPLE_ROWS, Layout, rows_of
+from ioai_core.tables.layout import MAX_ROWS_ABOVE_HEADER, SAMPLE_ROWS, Layout
+from ioai_core.tables.typed import as_csv, is_typed
 
 MAX_BYTES = 4 * 2**30
 # Before 3.1, pandas gets the last digits of a float wrong unless asked. Since then, asking warns.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_WORDS_FOR_GAPS = re.compile(rb'\n(?:[\t ,;|"]*(?:[nN][aAuU/]|#|<NA)|""\r?\n)')
+
+
+def raw_bytes(path: Path) -> bytes:
+    with opened(path, MAX_BYTES) as file:
+        if path.suffix.lower() != ".gz":
+            return as_csv(path) if is_typed(path) else file.read()
+        try:
+            raw = gzip.GzipFile(fileobj=file).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise DataError(f"{path.name} is cut off, or is not a gzip file.") from None
+    if len(raw) > MAX_BYTES:
+        raise DataError(f"Unpacked, {path.name} is larger than {MAX_BYTES // 2**20:,} MB.")
+    return raw
 
 
 @dataclass(frozen=True)
 class Source:
     path: Path
+    encoding: str | None
     text: bytes
     """In UTF-8: the whole file, or its first lines if it needs no converting."""
     is_whole: bool
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Path, encoding: str | None = None) -> Self:
         """pandas reads a large file on several threads, but only by its path."""
         with opened(path, MAX_BYTES) as file:
             head = b"".join(itertools.islice(file, MAX_ROWS_ABOVE_HEADER + SAMPLE_ROWS))
             is_long = file.tell() < path.stat().st_size
         plain = head.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-        is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if is_long and not is_wide and plain == _cleaned(to_utf8(head, path.name)):
-            return cls(path, plain, is_whole=False)
-        return cls.converted(path)
+        with contextlib.suppress(DataError):
+            if is_long and not is_typed(path) and plain == to_utf8(head, path.name, None):
+                return cls(path, encoding, plain, is_whole=False)
+        return cls(path, encoding, b"", is_whole=False).whole()
 
-    @classmethod
-    def converted(cls, path: Path) -> Self:
-        text = _cleaned(read_utf8(path, MAX_BYTES))
+    def whole(self) -> Self:
+        if self.is_whole:
+            return self
+        text = to_utf8(raw_bytes(self.path), self.path.name, self.encoding)
         if not text or text.isspace():
-            raise DataError(f"{path.name} is empty.")
-        return cls(path, text, is_whole=True)
+            raise DataError(f"{self.path.name} is empty.")
+        return type(self)(self.path, self.encoding, text, is_whole=True)
 
-    def open(self) -> IO[bytes]:
-        return io.BytesIO(self.text) if self.is_whole else self.path.open("rb")
+    @contextlib.contextmanager
+    def in_memory(self) -> Iterator[Any]:
+        if self.is_whole:
+            yield self.text
+            return
+        with (
+            self.path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as m,
+        ):
+            yield m
+
+    def has_leading_zeros(self, separator: str) -> bool:
+        """A pattern for each way that a cell can start, since a literal start is found fast."""
+        ending = rb'\d+[ "]*(?:[%s\r\n]|\Z)' % re.escape(separator).encode()
+        with self.in_memory() as text:
+            starts = (re.escape(f"{mark}0").encode() for mark in (separator, "\n", '"', " "))
+            return any(re.search(start + ending, text) for start in starts)
 
 
 def read_cells(
-    source: Source, layout: Layout, mark: str | None, literal: set[int], verbatim: set[int]
+    source: Source, layout: Layout, literal: set[int], verbatim: set[int]
 ) -> pd.DataFrame:
     """The rows that are not empty, by row number, with the columns by place.
 
-    With no decimal mark, all is text. In `literal` columns only an empty cell is a gap, and
-    `verbatim` ones stay text.
+    In `literal` columns only an empty cell is a gap. So it is in `verbatim` ones, which stay text.
     """
     places = range(len(layout.names))
-    first_row, _ = next(rows_of(source.text[layout.body_start :], layout.separator))
-    if len(first_row) > len(places):  # pandas would then drop every row's extra cells.
+    if len(next(layout.rows_in(source.text))) > len(places):  # pandas would drop the extra cells.
         _refuse_ragged_rows(source, layout)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("ignore", pd.errors.ParserWarning)
             frame = pd.read_csv(
-                source.open() if source.is_whole else source.path.absolute(),
+                io.BytesIO(source.text) if source.is_whole else source.path.absolute(),
                 compression=None,
                 sep=layout.separator,
+                quoting=csv.QUOTE_MINIMAL if layout.has_quotes else csv.QUOTE_NONE,
                 skiprows=layout.header_row,
                 header=None,
                 names=places,
                 index_col=False,
-                dtype=dict.fromkeys(verbatim if mark else places, str) or None,
-                decimal=mark or ".",
+                dtype=dict.fromkeys(verbatim, str) or None,
                 keep_default_na=False,
-                na_values={place: [""] if place in literal else numbers.GAPS for place in places},
-                skipinitialspace=True,
+                na_values={p: [""] if p in literal | verbatim else numbers.GAPS for p in places},
+                skipinitialspace=layout.is_padded,
                 skip_blank_lines=False,
                 **_EVERY_DIGIT,
             )
     except UnicodeDecodeError:  # Its first letter of another encoding came late.
-        return read_cells(Source.converted(source.path), layout, mark, literal, verbatim)
+        return read_cells(source.whole(), layout, literal, verbatim)
     except ValueError as error:
         name = source.path.name
         if "EOF inside string" in str(error):
@@ -94,9 +131,8 @@ def read_cells(
         raise DataError(f"{name} is not a CSV file: {str(error).strip()}") from None
     frame.index = frame.index + layout.header_row + 1
     # pandas fills a short row with gaps, which would hide a file that was cut off.
-    if frame.iloc[:, -1].hasnans:
-        if frame.iloc[:, 0].hasnans:
-            frame = frame.dropna(how="all")
+    if frame.iloc[:, -1].hasnans or len(places) == 1:
+        frame = _without_empty_rows(frame, source, layout)
         if not _separators_add_up(source, layout, frame):
             _refuse_ragged_rows(source, layout)
     if frame.empty:
@@ -104,33 +140,40 @@ def read_cells(
     return frame
 
 
-def _cleaned(text: bytes) -> bytes:
-    if text.startswith(b"```"):  # Pasted from a chat with its fence.
-        text = text[text.find(b"\n") :].rstrip().removesuffix(b"```")
-    return text.replace(b"\0", b"") if b"\0" in text else text
+def _without_empty_rows(frame: pd.DataFrame, source: Source, layout: Layout) -> pd.DataFrame:
+    """A row of `NA` is data, and so is the `""` that stands for a gap in a table of one column."""
+    first = frame.iloc[:, 0]
+    empty = (
+        first.isna() if first.dtype.kind != "O" else first.fillna("").astype(str).str.strip() == ""
+    )
+    if empty.any():
+        empty.loc[empty] = frame[empty].iloc[:, 1:].isna().all(axis=1).to_numpy()
+    if not empty.any():
+        return frame
+    with source.in_memory() as text:
+        may_be_data = _WORDS_FOR_GAPS.search(text, max(0, layout.body_start - 1)) is not None
+    if may_be_data:
+        rows = itertools.islice(layout.rows_in(source.whole().text, strip=False), len(frame))
+        empty &= np.array([not any(map(str.strip, cells)) and cells != [""] for cells in rows])
+    return frame[~empty]
 
 
 def _separators_add_up(source: Source, layout: Layout, frame: pd.DataFrame) -> bool:
-    found, quoted, block = 0, False, bytearray(2**18)
-    with source.open() as file:
-        while size := file.readinto(block):  # type: ignore[attr-defined]
-            letters = np.frombuffer(block, "u1", size)
-            found += int(np.count_nonzero(letters == ord(layout.separator)))
-            quoted = quoted or b'"' in block
+    with source.in_memory() as text:
+        blocks = (text[start : start + 2**20] for start in range(0, len(text), 2**20))
+        found = sum(block.count(layout.separator.encode()) for block in blocks)
+        is_quoted = text.find(b'"') >= 0
     found -= source.text.count(layout.separator.encode(), 0, layout.body_start)
-    if quoted:
-        for _, column in frame.items():
-            if column.dtype.kind == "O":
-                found -= "".join(map(str, np.asarray(column))).count(layout.separator)
+    for _, column in frame.items() if is_quoted else ():
+        if column.dtype.kind == "O":
+            found -= "".join(map(str, np.asarray(column))).count(layout.separator)
     return bool(found == len(frame) * (len(layout.names) - 1))
 
 
 def _refuse_ragged_rows(source: Source, layout: Layout) -> None:
-    text = (source if source.is_whole else Source.converted(source.path)).text
     width = len(layout.names)
     named = max(place + 1 for place, title in enumerate(layout.names) if title)
-    body = rows_of(text[layout.body_start :], layout.separator)
-    for row, (cells, _) in enumerate(body, layout.header_row + 1):
+    for row, cells in enumerate(layout.rows_in(source.whole().text), layout.header_row + 1):
         if any(cells) and (len(cells) < named or any(cells[width:])):
             cause = "the file is cut off" if len(cells) < named else "a separator is not in quotes"
             raise DataError(

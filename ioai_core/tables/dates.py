@@ -6,11 +6,16 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from ioai_core.tables.numbers import AmbiguousCell
+from ioai_core.tables.numbers import GAPS, AmbiguousCell
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:,?[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?")
+_ISO_OR_ZONED = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+(?:Z|[-+]\d\d:?\d\d)?)?")
+_PERIODS = [
+    re.compile(r"(?P<year>\d{4})(?:[-/. ]?[QWM]|[-/.])(?P<part>\d\d?)", re.IGNORECASE),
+    re.compile(r"[QW]?(?P<part>\d\d?)[-/. ](?P<year>\d{4})", re.IGNORECASE),
+]
 _EITHER_ORDER = re.compile(rf"(\d\d?)([-/.])(\d\d?)(?:\2\d{{4}}|/\d\d){_TIME}", re.IGNORECASE)
 _ONE_ORDER = re.compile(
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?[ -])?{_MONTH}[ -]\d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
@@ -21,7 +26,7 @@ _ONE_ORDER = re.compile(
 
 def holds_dates(column: pd.Series) -> bool:
     """Judged by the first cells."""
-    cells = column.head(1_000).dropna().head(50).tolist()
+    cells = [cell for cell in column.head(1_000).dropna().head(50).tolist() if cell not in GAPS]
     return bool(cells) and all(isinstance(cell, str) and _is_date(cell) for cell in cells)
 
 
@@ -36,11 +41,33 @@ def _is_date(cell: str) -> bool:
     return bool(_ONE_ORDER.fullmatch(cell) or _EITHER_ORDER.fullmatch(cell))
 
 
+def proves_day_first(column: pd.Series) -> bool | None:
+    """None where no date in it can be read in only one order, or where they disagree."""
+    if not holds_dates(column):
+        return None
+    matches = filter(None, map(_EITHER_ORDER.fullmatch, map(str, column.dropna().unique())))
+    proven = {int(m[1]) > 12 for m in matches if max(int(m[1]), int(m[3])) > 12}
+    return proven.pop() if len(proven) == 1 else None
+
+
+def moments_of(column: pd.Series, file_name: str) -> pd.Series | None:
+    """Values that sort in order of time, or None where the column's order is not known."""
+    column = in_iso(column, file_name)
+    cells = column.dropna().unique().tolist()
+    if column.dtype.kind in "iufM" or all(_ISO_OR_ZONED.fullmatch(str(cell)) for cell in cells):
+        return column
+    for pattern in _PERIODS:
+        if all(matches := [pattern.fullmatch(str(cell)) for cell in cells]):
+            order = (1_000 * int(m["year"]) + int(m["part"]) for m in matches if m)
+            return column.astype(object).map(dict(zip(cells, order, strict=True)))
+    return column.astype(float) if all(str(cell).isdecimal() for cell in cells) else None
+
+
 def in_iso(column: pd.Series, file_name: str, day_first: bool | None = None) -> pd.Series:
     """The column as it is, unless every cell is a date."""
     if not holds_dates(column) or all(map(_ISO.fullmatch, column.head(1_000).dropna())):
         return column
-    codes, uniques = pd.factorize(column)
+    codes, uniques = pd.factorize(column.mask(column.isin(GAPS)))
     cells = uniques.tolist()
     if not all(map(_is_date, cells)):
         return column

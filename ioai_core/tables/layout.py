@@ -8,8 +8,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ioai_core.errors import DataError, some
+from ioai_core.tables import numbers
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 50
@@ -26,6 +28,23 @@ class Layout:
     """The offset in bytes."""
     sample: list[list[str]]
     """The first rows of each column."""
+    is_padded: bool = False
+    """Whether the header has spaces after its separators."""
+    has_quotes: bool = True
+
+    @property
+    def dialect(self) -> dict[str, Any]:
+        quoting = csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE
+        return {"delimiter": self.separator, "skipinitialspace": self.is_padded, "quoting": quoting}
+
+    def rows_in(self, text: bytes, strip: bool = True) -> Iterator[list[str]]:
+        """Those under the header."""
+        rows = csv.reader(map(bytes.decode, io.BytesIO(text[self.body_start :])), **self.dialect)
+        return ([cell.strip() for cell in cells] for cells in rows) if strip else rows
+
+
+class NoHeader(DataError):
+    pass
 
 
 def name_key(name: str) -> str:
@@ -33,7 +52,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def rows_of(raw: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
+def _rows_of(raw: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
     """Each row's cells, and the offset at which it ends."""
     csv.field_size_limit(2**31 - 1)
     stream = io.BytesIO(raw)
@@ -44,29 +63,61 @@ def rows_of(raw: bytes, separator: str) -> Iterator[tuple[list[str], int]]:
 def find_layout(file_name: str, raw: bytes, expected: Sequence[str]) -> Layout:
     """Looks for the expected names. Guessing from punctuation alone misreads too many files."""
     wanted = {name_key(name) for name in expected}
-    best: tuple[tuple[int, int], str, int] | None = None
+    best: tuple[tuple[int, ...], str, int] | None = None
     for separator in SEPARATORS:
         top = [cells for cells, _ in _first(raw, separator, MAX_ROWS_ABOVE_HEADER)]
         row = _header_row(top, wanted)
         if row is not None:
             widths = Counter(len(cells) for cells in top[row + 1 :] if any(cells))
-            fits = not widths or widths.most_common(1)[0][0] >= _width(top[row])
-            merit = (_matches(top[row], wanted), _width(top[row]) if fits else 0)
+            width = _width(top[row])
+            fits = width > 1 and (
+                not widths or width <= widths.most_common(1)[0][0] <= len(top[row]) + 1
+            )
+            # Decimal commas also cut the rows evenly, but not the header above them.
+            merit = (_matches(top[row], wanted), fits, -row * fits, width * fits)
             if best is None or merit > best[0]:
                 best = merit, separator, row
     if best is None:
         raise DataError(f"{file_name} has no table in its first {MAX_ROWS_ABOVE_HEADER} rows.")
     _, separator, row = best
-    (header, body_start), *body = _first(raw, separator, row + 1 + SAMPLE_ROWS)[row:]
+    if separator == "," and _is_one_column_of_fractions(raw):
+        separator, row = ";", 0
+    rows = _first(raw, separator, row + 1 + SAMPLE_ROWS)
+    (header, body_start), *body = rows[row:]
+    header[0] = header[0].removeprefix("# ")  # As numpy.savetxt writes it.
+    sample = _columns(body, len(header))
+    if not _matches(header, wanted) and _is_data(header, sample):
+        raise NoHeader(f"{file_name} seems to have no header: its first row is {some(header)}.")
     names = respell([unicodedata.normalize("NFC", name) for name in header], expected)
     if doubled := [name for name, count in Counter(names).items() if name and count > 1]:
         raise DataError(f"{file_name} has more than one column named {some(doubled)}.")
-    return Layout(separator, names, row + 1, body_start, _columns(body, len(names)))
+    is_padded = f"{separator} ".encode() in raw[rows[row - 1][1] if row else 0 : body_start]
+    return Layout(separator, names, row + 1, body_start, sample, is_padded)
+
+
+def _is_one_column_of_fractions(raw: bytes) -> bool:
+    """With one column, no semicolon shows that the commas are decimal marks."""
+    header, *rows = (cells for cells, _ in _first(raw, ",", SAMPLE_ROWS))
+    cut = [cells[0] for cells in rows if len(cells) == 2]
+    # R writes no name above its row numbers.
+    are_row_numbers = cut[1:] and any(cut == [str(n + k) for n in range(len(cut))] for k in (0, 1))
+    cells = (",".join(cells) for cells in rows)
+    return len(header) == 1 and bool(cut) and not are_row_numbers and numbers.holds_numbers(cells)
+
+
+def _is_data(header: list[str], sample: list[list[str]]) -> bool:
+    """Whether it has numbers just where the rows below do. 0, 1, 2... are pandas' own names."""
+    numeric = [numbers.is_number(name) for name in header]
+    by_pandas = list(filter(None, header)) == list(map(str, range(sum(numeric))))
+    return any(numeric) and not by_pandas and numeric == list(map(numbers.holds_numbers, sample))
 
 
 def headless_layout(raw: bytes, names: Sequence[str]) -> Layout:
     """The layout of a file that starts with its first row of values."""
-    first_line = raw.partition(b"\n")[0].decode()
+    first_line, _, rest = raw[: 2**16].decode(errors="ignore").partition("\n")
+    if first_line == "0" and all("." in line for line in rest.split()[:-1] or [""]):
+        # pandas' name for a column that has none. As one of these floats it would be 0.0.
+        return Layout(",", list(names), 1, 2, _columns(_first(raw, ",", SAMPLE_ROWS)[1:], 1))
     fitting = [s for s in ";\t|," if first_line.count(s) == len(names) - 1]
     separator = fitting[0] if fitting else ","
     sample = _columns(_first(raw, separator, SAMPLE_ROWS), len(names))
@@ -98,7 +149,9 @@ def _header_row(top: list[list[str]], wanted: set[str]) -> int | None:
 
 
 def _matches(cells: list[str], wanted: set[str]) -> int:
-    return len(wanted.intersection(map(name_key, cells))) if wanted else 0
+    if not wanted:
+        return 0
+    return len(wanted.intersection(name_key(cell.removeprefix("# ")) for cell in cells))
 
 
 def _width(cells: list[str]) -> int:
@@ -106,7 +159,7 @@ def _width(cells: list[str]) -> int:
 
 
 def _first(raw: bytes, separator: str, count: int) -> list[tuple[list[str], int]]:
-    return list(itertools.islice(rows_of(raw, separator), count))
+    return list(itertools.islice(_rows_of(raw, separator), count))
 
 
 def _columns(rows: list[tuple[list[str], int]], width: int) -> list[list[str]]:

@@ -1,7 +1,10 @@
 """Loads the usual contest: a training table with the target, and a test table without it."""
 
+import contextlib
+import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,79 +13,120 @@ import pandas as pd
 from ioai_core.errors import DataError, some
 from ioai_core.files.finding import find_file
 from ioai_core.tables import dates, numbers
-from ioai_core.tables.fold_files import TableFiles, holds_labels
-from ioai_core.tables.reader import Table, is_numeric, read_table
+from ioai_core.tables.columns import is_code
+from ioai_core.tables.fold_files import LabelFile, TableFiles, holds_labels
+from ioai_core.tables.keys import ids_of, rows_matching
+from ioai_core.tables.reader import Table, is_numeric, layout_of, read_table
 from ioai_core.types.dataset import Array, Dataset
 
 MANY_VALUES = 20
 """More different numbers than this are measurements, and not the names of categories."""
+Reader = Callable[..., Table]
 
 
 def load_tables(
     folder: Path,
     *,
     target: str | Sequence[str] | None,
-    id_column: str | None = None,
+    id_column: str | Sequence[str] | None = None,
     train: str = "train.csv",
     test: str = "test.csv",
     valid: str | None = None,
+    labels: str | None = None,
     drop: Sequence[str] = (),
     keep_id: bool = False,
     first_id: int = 0,
     subtask_column: str | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
     """The inputs are the training table's columns, less the target, the ID and those in `drop`.
 
-    The test table's other columns are ignored. With no `id_column`, its rows are numbered
-    from `first_id`. An ID may stand once for each value of the `subtask_column`, which is no input.
-    With `target=None` there are no labels, and only the test table is read.
+    The test table's other columns are ignored. With no `id_column`, its rows are numbered from
+    `first_id`. The columns of an ID that has several stay inputs. An ID may stand once for each
+    value of the `subtask_column`, which is no input. `labels` is a file that has the target in
+    place of the training table. With `target=None`, only the test table is read.
     """
-    ids = [id_column] if id_column else []
-    drop = [*drop, *filter(None, [subtask_column])]
-    if target is None:
-        testing = read_table(find_file(folder, test), ids, labels=ids, text=ids, optional=drop)
-        inputs = [name for name in testing.frame if name not in (*drop, *ids * (not keep_id))]
-        return Dataset(
-            X_test=_inputs(testing, inputs or ids),
-            test_ids=_ids(testing, id_column, subtask_column, first_id),
-            id_column=id_column,
-            test_only=testing.frame.drop(columns=inputs),
-            files=TableFiles(folder, None, testing, None, (), inputs, id_column),
-        )
-    targets = [target] if isinstance(target, str) else list(target)
-    paths = [find_file(folder, name) for name in (train, test, valid) if name]
-    training = read_table(paths[0], targets, labels=targets, optional=[*ids, *drop])
-    unused = {*targets, *drop, *([] if keep_id else ids)}
-    inputs = [name for name in training.frame.columns if name not in unused]
-    if not inputs:
-        raise DataError(f"{training.name} has no columns to learn from.")
-    # "007" must stay text in the test file, even where that column has no other kind of cell.
-    words = [name for name in inputs if pd.api.types.infer_dtype(training.frame[name]) == "string"]
-    testing = read_table(
-        paths[1], ids, labels=ids, text=[*ids, *words], optional=[*inputs, *targets, *drop]
-    )
-    others = [testing]
-    if valid:
-        others.append(read_table(paths[2], targets, labels=targets, optional=inputs, text=words))
+    targets, ids = _listed(target), _listed(id_column)
+    as_ids = ids * (len(ids) == 1)
+    unused = [*targets, *drop, *filter(None, [subtask_column]), *as_ids * (not keep_id)]
+    names = [name for name in (train, test, valid, labels) if name] if targets else [test]
+    paths = {name: find_file(folder, name) for name in names}
+    read = reader_for(list(paths.values()), encoding, [*ids, *targets])
 
-    X_train = _inputs(training, inputs)
-    X_test, *X_valid = (_like_training(table, training, inputs) for table in others)
+    def read_test(inputs: Sequence[str], text: Sequence[str]) -> Table:
+        return read(
+            paths[test], ids, labels=ids, text=[*as_ids, *text], optional=[*inputs, *unused]
+        )
+
+    training = validation = label_file = None
+    if targets:
+        source = paths[train], paths[labels] if labels else None
+        training, label_file = read_training(read, *source, targets, [*ids, *unused])
+        if not (inputs := [name for name in training.frame if name not in unused]):
+            raise DataError(f"{training.name} has no columns to learn from.")
+        # A column that is text in one file is text in all, even where it has only digits there.
+        words = [name for name in inputs if _is_text(training.frame[name])]
+        testing = read_test(inputs, words)
+        if codes := [n for n in inputs if n not in (*words, *as_ids) and _has_codes(testing, n)]:
+            training, label_file = read_training(read, *source, targets, [*ids, *unused], codes)
+        if valid:
+            validation = read(
+                paths[valid], targets, labels=targets, optional=inputs, text=words + codes
+            )
+    else:
+        testing = read_test([], [])
+        inputs = [name for name in testing.frame if name not in unused]
+    X = _inputs([training, testing, validation], inputs or ids)
     return Dataset(
-        X_train=X_train,
-        y_train=read_labels(training, targets),
-        X_test=X_test,
-        test_ids=_ids(testing, id_column, subtask_column, first_id),
-        X_valid=X_valid[0] if valid else None,
-        y_valid=read_labels(others[1], targets) if valid else None,
-        id_column=id_column,
+        X_train=X[0],
+        y_train=read_labels(training, targets) if training else None,
+        X_test=X[1],
+        test_ids=ids_of(testing, ids, subtask_column)
+        if ids
+        else first_id + np.arange(len(testing.frame)),
+        X_valid=X[2],
+        y_valid=read_labels(validation, targets) if validation else None,
+        id_column=as_ids[0] if as_ids else None,
+        id_columns=tuple(ids),
         targets=tuple(targets),
-        training_only=training.frame.drop(columns=[*inputs, *targets]).reset_index(drop=True),
+        training_only=training
+        and training.frame.drop(columns=[*inputs, *targets]).reset_index(drop=True),
         test_only=testing.frame.drop(columns=[*inputs, *targets], errors="ignore"),
         test_labels_in=testing.name if holds_labels(testing, targets) else None,
-        files=TableFiles(
-            folder, training, testing, others[1] if valid else None, targets, inputs, id_column
-        ),
+        files=TableFiles(folder, training, testing, validation, label_file, targets, inputs, ids),
+        encoding=encoding,
     )
+
+
+def reader_for(paths: Sequence[Path], encoding: str | None, names: Sequence[str] = ()) -> Reader:
+    """Reads any of a contest's files, knowing the decimal mark that the others prove."""
+    marks = {}
+    for path in reversed(paths):
+        with contextlib.suppress(DataError):  # Reading it will say why.
+            layout = layout_of(path, names, encoding)
+            if mark := numbers.file_mark(layout.sample, layout.separator):
+                marks[layout.separator] = mark
+    return functools.partial(read_table, encoding=encoding, marks=marks)
+
+
+def read_training(
+    read: Reader,
+    path: Path,
+    labels: Path | None,
+    targets: Sequence[str],
+    optional: Sequence[str] = (),
+    text: Sequence[str] = (),
+) -> tuple[Table, LabelFile | None]:
+    """With its targets, which may come from a file of their own."""
+    table = read(path, () if labels else targets, labels=targets, optional=optional, text=text)
+    if labels is None:
+        return table, None
+    own = read(labels, targets, labels=targets, optional=list(table.frame), text=text)
+    keys = [name for name in own.frame if name in table.frame and name not in targets]
+    rows = rows_matching(table, own, keys)
+    added = {name: own.frame[name].to_numpy()[rows] for name in own.frame if name not in keys}
+    kept = {name: cells for name, cells in added.items() if name in targets or not targets}
+    return replace(table, frame=table.frame.assign(**kept)), LabelFile(own, rows)
 
 
 def read_labels(table: Table, targets: Sequence[str]) -> Array:
@@ -97,32 +141,58 @@ def read_labels(table: Table, targets: Sequence[str]) -> Array:
     return labels[:, 0] if len(targets) == 1 else labels
 
 
-def _inputs(table: Table, names: list[str]) -> pd.DataFrame:
-    columns = {name: dates.in_iso(table.frame[name], table.name) for name in names}
-    return pd.DataFrame(columns, copy=False).reset_index(drop=True)
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
-def _like_training(table: Table, training: Table, names: list[str]) -> pd.DataFrame:
-    """The table's inputs, with each column of the kind that it is in the training table."""
-    if missing := [name for name in names if name not in table.frame]:
-        raise DataError(
-            f"{table.name} has no column {some(missing)}, which {training.name} has. "
-            "A column that is only for training belongs in the plugin's `drop` list."
-        )
+def _is_text(column: pd.Series) -> bool:
+    return bool(pd.api.types.infer_dtype(column) == "string")
+
+
+def _has_codes(table: Table, name: str) -> bool:
+    column = table.frame.get(name)
+    return column is not None and _is_text(column) and any(map(is_code, column.dropna().unique()))
+
+
+def _inputs(tables: list[Table | None], names: list[str]) -> list[pd.DataFrame | None]:
+    """Each table's inputs, with every column of the kind that it is in the first."""
+    first, *others = present = list(filter(None, tables))
+    for table in others:
+        if missing := [name for name in names if name not in table.frame]:
+            raise DataError(
+                f"{table.name} has no column {some(missing)}, which {first.name} has. "
+                "A column that is only for training belongs in the plugin's `drop` list."
+            )
+    columns: list[dict[str, pd.Series]] = [{} for _ in present]
     for name in names:
-        ours, theirs = table.frame[name], training.frame[name]
-        if ours.isna().all():
-            table.frame[name] = ours.astype(float if is_numeric(theirs) else object)
-        elif is_numeric(theirs) and not is_numeric(ours) and theirs.notna().any():
-            values = table.numbers(ours)
-            wrong = ours[values.isna() & ours.notna()]
-            wrong = wrong[~wrong.astype(str).map(numbers.is_gap).astype(bool)]
-            if len(wrong):
-                raise _not_a_number(table, wrong, f"{training.name} has numbers there")
-            table.frame[name] = values
-        elif not is_numeric(theirs) and numbers.holds_numbers(map(str, ours.dropna().unique())):
-            _refuse_spoilt_numbers(training, theirs, numbers_elsewhere=True)
-    return _inputs(table, names)
+        alike = [first.frame[name], *(_like_training(table, first, name) for table in others)]
+        proofs = [*map(dates.proves_day_first, alike)]
+        day_first = next((proof for proof in proofs if proof is not None), None)
+        for table, column, own in zip(present, alike, columns, strict=True):
+            own[name] = dates.in_iso(column, table.name, day_first)
+    frames = (pd.DataFrame(own, copy=False).reset_index(drop=True) for own in columns)
+    return [next(frames) if table else None for table in tables]
+
+
+def _like_training(table: Table, training: Table, name: str) -> pd.Series:
+    ours, theirs = table.frame[name], training.frame[name]
+    if ours.isna().all():
+        return ours.astype(float if is_numeric(theirs) else object)
+    if is_numeric(theirs) and not is_numeric(ours) and theirs.notna().any():
+        values = table.numbers(ours)
+        wrong = ours[values.isna() & ours.notna()]
+        if len(wrong := wrong[~wrong.astype(str).map(numbers.is_gap).astype(bool)]):
+            raise _not_a_number(table, wrong, f"{training.name} has numbers there")
+        return values
+    if not is_numeric(theirs) and numbers.holds_numbers(map(str, ours.dropna().unique())):
+        if dates.holds_dates(theirs):
+            place = f"{table.name}, row {ours.first_valid_index()}, column {name}"
+            raise DataError(
+                f"{place}: {ours.dropna().iloc[0]} is a number, but {training.name} has dates "
+                "there. A spreadsheet saves dates so unless their cells are formatted as dates."
+            )
+        _refuse_spoilt_numbers(training, theirs, numbers_elsewhere=True)
+    return ours
 
 
 def _refuse_spoilt_numbers(
@@ -144,26 +214,3 @@ def _refuse_spoilt_numbers(
 def _not_a_number(table: Table, cells: pd.Series, reason: str) -> DataError:
     place = f"{table.name}, row {cells.index[0]}, column {cells.name}"
     return DataError(f"{place}: {str(cells.iloc[0])[:40]!r} is not a number, but {reason}.")
-
-
-def _ids(table: Table, name: str | None, subtask_column: str | None, first: int) -> Array:
-    if name is None:
-        return first + np.arange(len(table.frame))
-    column = table.frame[name]
-    if column.hasnans:
-        raise DataError(f"{table.name}, row {column.isna().idxmax()}: {name} is empty.")
-    if (
-        doubled := table.frame.duplicated(
-            [name, *table.frame.columns.intersection([subtask_column])]
-        )
-    ).any():
-        row = doubled.idxmax()
-        raise DataError(f"{table.name}, row {row}: {name} {column[row]} appears twice.")
-    cells = column.tolist()
-    whole = [cell.removesuffix(".0") for cell in cells]
-    # Numbers are much faster to match and to write, but 007 must be written back as 007.
-    if all(
-        c.isascii() and c.isdigit() and len(c) < 16 and (c[0] != "0" or c == "0") for c in whole
-    ):
-        return np.array(list(map(int, whole)))
-    return np.array(cells, dtype=object)

@@ -51,7 +51,7 @@ class DataFiles(Protocol):
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         """A split's `train` and `test` tables with all their columns, for its questions."""
 
-    def has_training_labels(self, content: bytes) -> bool:
+    def has_training_labels(self, name: str, content: bytes) -> bool:
         """Whether a file that a solution brought holds rows of the training set, with labels."""
 
 
@@ -61,6 +61,8 @@ class Dataset(PublicData):
     X_valid: Inputs | None = None
     y_valid: Array | None = None
     id_column: str | None = None
+    id_columns: tuple[str, ...] = ()
+    """The same as a tuple, which is the only way for an ID of several columns."""
     targets: tuple[str, ...] = ()
     """The labels' column names, which let a test table with its target serve as the answers."""
     training_only: Inputs | None = None
@@ -70,8 +72,12 @@ class Dataset(PublicData):
     test_labels_in: str | None = None
     """The name of a data file that also holds the test labels, and so cannot be handed out."""
     files: DataFiles | None = None
+    encoding: str | None = None
+    """Of those of the contest's files that are not Unicode."""
 
     def __post_init__(self) -> None:
+        if self.id_column:
+            object.__setattr__(self, "id_columns", (self.id_column,))
         for name in ("y_train", "y_valid", "test_ids"):
             if (values := getattr(self, name)) is not None:
                 values = np.array(values)  # Labels must not stay tied to a file or to the inputs.
@@ -112,6 +118,10 @@ class Fold:
     """Other row numbers of the training set, or None for the dataset's validation set."""
     X_held_out: Inputs | None = None
     """Inputs to show in place of the held-out rows' own, such as a noisy copy."""
+    groups: Array | None = None
+    """For each held-out row, a number for its group or stretch of time, if rows go together."""
+    test_groups: Array | None = None
+    """The same for the test rows."""
 
     def held_out_inputs(self, dataset: Dataset) -> Inputs:
         if self.X_held_out is not None:

@@ -91,8 +91,10 @@ class Problem(Frozen):
     """Patterns for the public files and folders. By default, those that the loader opens."""
     shown_at: dict[str, str] = {}
     """Other places where programs find the data: a path or a $VARIABLE, to a folder of the data."""
-    working_folder: str = "/work"
+    working_folder: str = "/home/contestant/work"
     """Where the real judge starts a program."""
+    waived: tuple[str, ...] = ()
+    """Contract checks that the problem's author knows not to apply."""
 
     @field_validator("shown_at", mode="before")
     @classmethod

@@ -28,6 +28,10 @@ class Scorer:
     """Slow imports of the function, which the referee makes while it waits for workers."""
     parse: Callable[[Any], Any] | None = None
     """Where it needs "any": turns a value as written into what the function takes, or raises."""
+    label: object = None
+    """The class that it is about. A single column of probabilities is then that class's."""
+    bounds: tuple[float, float] | None = None
+    """Of a valid prediction. By default, 0 to 1 for probabilities."""
 
     def __post_init__(self) -> None:
         if self.needs not in get_args(Needs):
@@ -50,7 +54,7 @@ class Expected:
     ids: Array
     needs: Needs
     classes: Array
-    """The training labels, sorted. Empty where the labels are values."""
+    """The training labels, sorted. Of two, the scorer's own is last. Empty for values."""
     n_targets: int = 1
     from_organisers: bool = False
     """Whether the file is the answers, where an index or other extra columns do no harm."""
@@ -63,6 +67,14 @@ class Expected:
     """Of the whole file, unpacked."""
     any_rows: bool = False
     """For a question whose rows the problem does not know. Any will do, and none is scored."""
+    bounds: tuple[float, float] | None = None
+    unseen: tuple[object, ...] = ()
+    """Labels that only the answers have. They are valid too, and are never shown."""
+    encoding: str | None = None
+    """The contest's, for a file that is not Unicode."""
+    id_columns: tuple[str, ...] = ()
+    may_have_index: bool = False
+    """Whether the organisers' own sample starts with an unnamed index."""
 
     @property
     def one_column_a_class(self) -> bool:

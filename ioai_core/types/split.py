@@ -59,6 +59,8 @@ class Split:
     write_files: Callable[[], Files] | None
     """None where the contest's files cannot be cut into this fold."""
     read_tables: Callable[[Files], dict[str, Inputs]]
+    groups: Array | None = None
+    """A number for each row's group or stretch of time, where rows go together."""
 
     @functools.cached_property
     def files(self) -> Files:

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import sys
+import threading
 from dataclasses import dataclass
 
 from ioai_core.worker.tasks import EnterStage, Task
@@ -23,6 +24,7 @@ class RunProgram(Task):
 
 def _close_as_python_would() -> None:
     """A program may leave its submission open, and count on Python's exit to finish it."""
+    threading._shutdown()  # type: ignore[attr-defined]
     for thing in gc.get_objects():
         if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
             with contextlib.suppress(OSError, ValueError):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ioai_core.hooks import call
 from ioai_core.worker.inputs import InputFile
@@ -11,7 +12,7 @@ from ioai_core.worker.slips import Slip
 from ioai_core.worker.steps import plain
 from ioai_core.worker.tasks import EnterStage, Task
 
-ANSWERS = "ioai-answers.json"
+ANSWERS, INDEX = "ioai-answers.json", "ioai-index"
 
 
 @dataclass(kw_only=True)
@@ -33,5 +34,21 @@ class AnswerQuestions(Task):
         if not isinstance(answers, Mapping):
             fix = "Return a dictionary from each question's name to its answer."
             raise Slip("It did not return a dictionary.", fix)
-        given = {str(name): answer for name, answer in answers.items() if answer is not None}
+        given = with_indexes(answers)
         (self.scratch / ANSWERS).write_text(json.dumps(given, default=plain), "utf-8")
+
+
+def with_indexes(answers: Mapping[Any, Any]) -> dict[str, Any]:
+    """A Series keeps its index, since it may have been sorted, filtered or indexed by ID."""
+    given = {}
+    for name, answer in answers.items():
+        if hasattr(answer, "to_frame") and hasattr(answer, "iloc"):
+            index = answer.index
+            answer = {
+                INDEX: index.tolist(),
+                "is_named": bool(index.name),
+                "values": answer.tolist(),
+            }
+        if answer is not None:
+            given[str(name)] = answer
+    return given

@@ -1,0 +1,122 @@
+"""Cuts a hidden test set from the training file, so that nothing public tells its labels.
+
+The rows are chosen, shuffled and renumbered from the system's randomness: a seed could be undone.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ioai_core.authoring.plan import Folds, Plan
+from ioai_core.authoring.reading import Reading
+from ioai_core.errors import UsageError
+from ioai_core.repeats import repeat_by_nature, row_keys
+from ioai_core.tables.dates import holds_dates, in_iso
+from ioai_core.tables.layout import name_key
+from ioai_core.tables.structure import ID_NAME, elapsed, groups_of
+from ioai_core.tables.written import Written
+from ioai_core.types.dataset import Array
+
+MAP = "private/holdout/rows.csv"
+
+
+def hold_out(reading: Reading, plan: Plan, plugin: Path, names: dict[str, str]) -> int:
+    """Writes the files of these names and the answers. Returns how many rows are hidden."""
+    assert plan.folds and reading.flags.holdout
+    frame, rng = reading.train.frame, np.random.default_rng()
+    order = _in_new_order(frame, plan.folds, rng)
+    is_hidden = _rows_to_hide(reading, plan, plan.folds, rng)[order]
+    if not 0 < is_hidden.sum() < len(order):
+        raise UsageError(f"--holdout {reading.flags.holdout:g} would leave no rows on one side.")
+    kept, hidden = order[~is_hidden], order[is_hidden]
+    renumbered = _new_numbers(reading, plan.folds, np.concatenate([kept, hidden]), rng)
+
+    def save(written: Written, rows: Array, own: Array, name: str, without: list[str]) -> None:
+        columns = written.columns(own.tolist())
+        new = {name_key(name): numbers[rows].tolist() for name, numbers in renumbered.items()}
+        if written.table.has_index_column:
+            new[name_key(written.layout.names[0])] = list(range(len(rows)))
+        written.save_columns(plugin / "data" / name, columns | new, [*without, *reading.removed])
+
+    train = Written.of(reading.train)
+    save(train, kept, kept, names["train"], [])
+    save(train, hidden, hidden, names["test"], [*plan.targets, *reading.drop])
+    if labels := reading.label_file:
+        save(Written.of(labels.table), kept, labels.rows[kept], names["labels"], [])
+    public = frame.assign(**renumbered)
+    (plugin / MAP).parent.mkdir(parents=True)
+    public.iloc[hidden][[*plan.id_columns, *plan.targets]].to_csv(
+        plugin / "private/answers.csv", index=False
+    )
+    files = [names["train"]] * len(kept) + [names["test"]] * len(hidden)
+    old = frame[list(renumbered)].add_prefix("original ").assign(**{"original row": frame.index})
+    rows = pd.concat([public[list(renumbered)], old], axis=1).iloc[np.concatenate([kept, hidden])]
+    rows.assign(file=files).to_csv(plugin / MAP, index=False)
+    return len(hidden)
+
+
+def _moments(frame: pd.DataFrame, folds: Folds) -> tuple[Array, Array]:
+    series = frame[folds.series] if folds.series else None
+    return elapsed([frame[name] for name in folds.columns], series, len(frame))
+
+
+def _in_new_order(frame: pd.DataFrame, folds: Folds, rng: np.random.Generator) -> Array:
+    """Only the order of time stays."""
+    keys = [rng.random(len(frame))]
+    if folds.kind == "time":
+        keys += [
+            _moments(frame, folds)[0],
+            *([groups_of(frame[folds.series])] if folds.series else []),
+        ]
+    return np.lexsort(keys)
+
+
+def _rows_to_hide(reading: Reading, plan: Plan, folds: Folds, rng: np.random.Generator) -> Array:
+    """Cut as the folds are: by time, by group, or with each class in its share."""
+    frame, share = reading.train.frame, reading.flags.holdout or 0
+    if folds.kind == "time":
+        moments, count = _moments(frame, folds)
+        return np.asarray(moments + 1 > count * (1 - share))
+    groups, kinds = np.arange(len(frame)), np.zeros(len(frame))
+    if folds.kind == "grouped":
+        groups = groups_of(in_iso(frame[folds.columns[0]], reading.train.name))
+    else:
+        unused = [
+            *plan.targets,
+            *reading.drop,
+            *reading.removed,
+            *filter(None, [reading.id_column]),
+        ]
+        inputs = frame.drop(columns=unused, errors="ignore")
+        if inputs.shape[1] and not repeat_by_nature(inputs):
+            groups = np.unique(row_keys(inputs), return_inverse=True)[1]
+        if plan.metric.needs != "values":
+            kinds = reading.labels.factorize()[0]
+    first = np.unique(groups, return_index=True)[1]
+    draws = pd.Series(rng.random(len(first))).groupby(kinds[first])
+    place, size = draws.rank() - 1, draws.transform("size")
+    # The first of each class always stays.
+    is_hidden = (place >= 1) & (place + rng.random() * (len(set(kinds)) > 1) >= size * (1 - share))
+    return np.asarray(is_hidden.to_numpy()[groups])
+
+
+def _new_numbers(
+    reading: Reading, folds: Folds, order: Array, rng: np.random.Generator
+) -> dict[str, Array]:
+    """For each column that only names rows or groups. Dates and series keep their names."""
+    frame, numbers = reading.train.frame, {}
+    for name, column in frame.items():
+        is_group = folds.kind == "grouped" and name in folds.columns
+        is_name = name == reading.id_column or (ID_NAME.search(name) and column.dtype.kind != "f")
+        stays = name in (*reading.targets, folds.series) or (
+            folds.kind == "time" and name in folds.columns
+        )
+        if stays or not is_name or holds_dates(column) or len(reading.id_columns) > 1:
+            continue
+        if is_group:
+            groups = groups_of(column)
+            numbers[name] = rng.permutation(groups.max() + 1)[groups]
+        elif column.is_unique:
+            numbers[name] = np.argsort(order)
+    return numbers

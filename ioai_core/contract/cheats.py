@@ -1,0 +1,170 @@
+"""The cheap ways to the hidden labels that need only the public files. Each names what it found."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ioai_core.errors import DataError
+from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.files.text import WESTERN
+from ioai_core.predictions import label_key
+from ioai_core.repeats import repeat_by_nature, row_keys
+from ioai_core.tables.dates import holds_dates
+from ioai_core.tables.keys import joined
+from ioai_core.tables.reader import read_table
+from ioai_core.tables.structure import ID_NAME, column_in_test, training_column, training_names
+from ioai_core.types.dataset import Array, Dataset, take
+
+FEWEST_ROWS, MAX_ROWS, MAX_SHIFT = 10, 5_000, 200
+LOOKED_UP = 0.05
+"""The share of the test rows whose labels may stand in another file. Real data have a few twins."""
+
+
+class Cheats:
+    def __init__(
+        self, dataset: Dataset, rows: Array, truth: Array, y: Array | None, is_class: bool
+    ) -> None:
+        """`truth` is one target of these test rows, and `y` the same of the training rows."""
+        self.dataset, self.rows, self.truth = dataset, rows, truth
+        self.y, self.is_class = y, is_class
+
+    def found(self, files: dict[str, Path], test_file: Path | None) -> Iterator[str]:
+        if len(self.truth) < FEWEST_ROWS or len(set(self.truth.tolist())) < 2:
+            return
+        if self.y is not None:
+            yield from self._by_order()
+            yield from self._by_twins("the training file", self.dataset.X_train, self.y)
+        known = [*self.dataset.id_columns, *getattr(self.dataset.X_test, "columns", ())]
+        for name, path in files.items():
+            if path.suffix.lower() not in DATA_SUFFIXES:
+                continue
+            with contextlib.suppress(DataError):  # It is no table.
+                table = read_table(path, optional=known, encoding=self.dataset.encoding or WESTERN)
+                is_test = test_file is not None and path.name == test_file.name
+                yield from self._in_table(name, table.frame.reset_index(drop=True), is_test)
+
+    def _by_order(self) -> Iterator[str]:
+        """A date that predicts well is honest, and so is an order that is the dates'."""
+        dataset, y = self.dataset, np.asarray(self.y)
+        columns = {name: training_column(dataset, name) for name in training_names(dataset)}
+        dates = [column for column in columns.values() if holds_dates(column)]
+        is_by_date = any(each.is_monotonic_increasing for each in dates)
+        if not is_by_date and self._tells(y[self.rows * len(y) // len(dataset.test_ids)]):
+            yield "A test row's position tells its label, since both files are sorted by label."
+        for name, ours in columns.items():
+            is_id = name == dataset.id_column or ID_NAME.search(name)
+            if not is_id or (theirs := column_in_test(dataset, name)) is None:
+                continue
+            if holds_dates(ours) or not ours.is_unique or ours.hasnans or theirs.hasnans:
+                continue
+            kind = float if ours.dtype.kind in "iuf" else str
+            with contextlib.suppress(ValueError):  # The test file's IDs are of another kind.
+                order = np.argsort(known := np.asarray(ours, kind))
+                after = np.searchsorted(known[order], np.asarray(theirs, kind)[self.rows], "right")
+                is_by_date = any(each.iloc[order].is_monotonic_increasing for each in dates)
+                if not is_by_date and self._tells(y[order[(after - 1).clip(0)]]):
+                    yield f"The training row with the nearest {name} tells a test row's label."
+
+    def _by_twins(self, where: str, X: object, labels: Array) -> Iterator[str]:
+        known = dict(zip(row_keys(X).tolist(), range(len(labels)), strict=True))
+        keys = row_keys(take(self.dataset.X_test, self.rows)).tolist()
+        places = np.array([known.get(key, -1) for key in keys])
+        if self._gives_away(labels, places) and not repeat_by_nature(X):
+            count = (places >= 0).sum()
+            yield f"{count:,} test rows stand in {where} with their labels. Take them out of it."
+
+    def _in_table(self, name: str, frame: pd.DataFrame, is_test: bool) -> Iterator[str]:
+        dataset, inputs = self.dataset, list(getattr(self.dataset.X_test, "columns", ()))
+        ways = [self.rows] if len(frame) == len(dataset.test_ids) else []
+        if not is_test and dataset.id_columns and set(dataset.id_columns) <= set(frame):
+            known = {label_key(each): n for n, each in enumerate(joined(frame, dataset.id_columns))}
+            ways.append(
+                np.array([known.get(label_key(each), -1) for each in dataset.test_ids[self.rows]])
+            )
+        has_inputs = not is_test and inputs and set(inputs) <= set(frame)
+        for column, cells in frame.items():
+            if any(self._gives_away(cells.to_numpy(), places) for places in ways):
+                yield f"The column {column} of {name} gives the hidden labels away."
+            elif is_test and (shift := shift_to(cells.to_numpy()[self.rows], self.truth)):
+                yield f"The column {column} of {name} holds each row's label, {rows_away(shift)}."
+            elif has_inputs and column not in inputs and _holds(cells.to_numpy(), self.truth):
+                yield from self._by_twins(name, frame[inputs], cells.to_numpy())
+
+    def _gives_away(self, cells: Array, places: Array) -> bool:
+        """Whether the cells at these places are the labels: as they are, rescaled or renamed."""
+        found = places >= 0
+        if found.sum() < max(FEWEST_ROWS, LOOKED_UP * len(places)):
+            return False
+        cells, truth = cells[places[found]][:MAX_ROWS], self.truth[found][:MAX_ROWS]
+        if _agreement(cells, truth) > 0.98:
+            return True
+        if self.is_class:
+            words, labels = _keys(cells), _keys(truth)
+            count = len(set(words))
+            is_renamed = (
+                count <= len(set(labels)) and len(set(zip(words, labels, strict=True))) == count
+            )
+            in_name = all(
+                len(label) > 2 and label in word for word, label in zip(words, labels, strict=True)
+            )
+            return (
+                (is_renamed or in_name)
+                and len(truth) >= 4 * FEWEST_ROWS
+                and _agreement(truth, truth) > 0
+            )
+        with np.errstate(all="ignore"):
+            return cells.dtype.kind in "iuf" and bool(abs(np.corrcoef(cells, truth)[0, 1]) > 0.9999)
+
+    def _tells(self, guess: Array) -> bool:
+        if self.is_class:
+            return _agreement(guess, self.truth) > 0.5
+        return bool(np.mean(np.square(guess - self.truth)) < 0.2 * self.truth.var())
+
+
+def shift_to(cells: Array, labels: Array) -> int:
+    """How many rows further on the cells hold the labels, or 0. Several series take turns."""
+    cells, labels = cells[:MAX_ROWS], labels[:MAX_ROWS]
+    if not _holds(cells, labels):
+        return 0
+    codes = pd.factorize(np.concatenate([_keys(cells), _keys(labels)]))[0]
+    ours, theirs = codes[: len(cells)], codes[len(cells) :]
+    for distance in range(1, min(MAX_SHIFT, len(cells) // 2)):
+        for shift, pair in [
+            (distance, (ours[distance:], theirs[:-distance])),
+            (-distance, (ours[:-distance], theirs[distance:])),
+        ]:
+            if (
+                np.mean(pair[0] == pair[1]) > 0.9
+                and _agreement(*pair) > 0.9
+                and not np.array_equal(ours, theirs)
+            ):
+                return shift
+    return 0
+
+
+def rows_away(shift: int) -> str:
+    if abs(shift) == 1:
+        return "in the next row" if shift > 0 else "in the row before"
+    return f"{abs(shift)} rows further {'down' if shift > 0 else 'up'}"
+
+
+def _holds(cells: Array, labels: Array) -> bool:
+    return bool(np.isin(_keys(labels[:200]), _keys(pd.unique(cells)[:100_000])).mean() > LOOKED_UP)
+
+
+def _keys(values: Array) -> Array:
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return np.asarray(np.array([label_key(value) for value in distinct.tolist()])[codes])
+
+
+def _agreement(guess: Array, truth: Array) -> float:
+    """Cohen's kappa, or 0 where luck could explain it."""
+    guess, truth = _keys(guess), _keys(truth)
+    shares = [pd.Series(each).value_counts(normalize=True) for each in (guess, truth)]
+    chance, same = float((shares[0] * shares[1]).sum()), float(np.mean(guess == truth))
+    if same - chance <= 4 * np.sqrt(chance * (1 - chance) / len(truth)):
+        return 0
+    return (same - chance) / (1 - chance)

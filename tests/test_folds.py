@@ -1,0 +1,122 @@
+"""A fold's held-out rows differ from its training rows as the test rows do."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import save, write_files, write_plugin
+
+import ioai_core
+from ioai_core import validation
+from ioai_core.referee.marking import Mark
+from ioai_core.referee.ranking import Resampled
+
+NEAREST = """
+from sklearn.neighbors import KNeighborsClassifier
+def ioai_features():
+    return lambda X: X[["a", "b"]]
+def ioai_model():
+    return KNeighborsClassifier(1)
+"""
+
+
+def coin_flips(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 2)).round(4), columns=["a", "b"])
+    return table.assign(y=rng.integers(2, size=rows))
+
+
+def numbered(table):
+    return table.reset_index(drop=True).rename_axis("id").reset_index()
+
+
+def score_of(source, plugin="made"):
+    return ioai_core.run(plugin, solution=write_files(".", {"mine.py": source}) / "mine.py").score
+
+
+def test_test_rows_of_new_groups_give_grouped_folds(new):
+    people = coin_flips(150).assign(patient=[f"p{n}" for n in range(150)])
+    table = numbered(people.loc[people.index.repeat(4)])
+    table["a"] += np.random.default_rng(1).normal(0, 1e-3, len(table))
+    assert "Folds grouped:patient" in new(
+        save(train=table[:480], test=table[480:].drop(columns="y"))
+    )
+    assert score_of(NEAREST) < 0.65
+
+
+def test_later_test_rows_give_folds_in_time_within_each_series(new):
+    days = pd.date_range("2024-01-01", periods=140)
+    table = numbered(coin_flips(140).assign(day=days, shop=np.repeat(["north", "south"], 70)))
+    is_test = table.id % 70 >= 60
+    source = save(train=table[~is_test], test=table[is_test].drop(columns="y"))
+    assert "come later in day within each shop" in new(source)
+    dataset = ioai_core.load_tables(Path(source), target="y", id_column="id")
+    for fold in validation.time_ordered(dataset, "day", series="shop"):
+        past, future = (
+            dataset.X_train.iloc[r].groupby("shop").day for r in (fold.train, fold.held_out)
+        )
+        assert (past.max() < future.min()).tolist() == [True, True]
+
+
+def test_numbers_that_may_be_times_or_names_are_asked_about(new):
+    table = numbered(coin_flips(120).assign(batch=np.arange(120) // 6))
+    printed = new(save(train=table[:96], test=table[96:].drop(columns="y")), status=2)
+    assert "--folds time:batch" in printed and "--folds grouped:batch" in printed
+
+
+def test_repeated_rows_stay_together(tmp_path):
+    table = numbered(pd.concat([coin_flips(150)] * 4).sample(frac=1, random_state=0))
+    save("toy/data", train=table, test=numbered(coin_flips(40, seed=1)).drop(columns="y"))
+    for kind in ("kfold", "stratified"):
+        hooks = {"validation": f"ioai.validation.{kind}(dataset, rng)"}
+        plugin = write_plugin(tmp_path / "toy", scorer="ioai.scorers.accuracy()", **hooks)
+        assert score_of(NEAREST, plugin) < 0.65
+
+
+def test_validation_rows_that_are_in_the_training_file_are_not_trained_on(new):
+    table = numbered(coin_flips(400))
+    new(save(train=table[:360], val=table[:150], test=table[360:].drop(columns="y")))
+    assert score_of(NEAREST) < 0.65
+
+
+@pytest.mark.parametrize("scorer", ["f1()", "recall()", "roc_auc()", "f1(average='macro')"])
+def test_a_perfect_solution_is_perfect_where_a_class_is_rare(tmp_path, scorer):
+    table = numbered(coin_flips(100))
+    table["y"] = 1 * (table.a.rank() > 97)
+    save("toy/data", train=table, test=table[:5].drop(columns="y"))
+    folds = "ioai.validation.stratified(dataset, rng)"
+    plugin = write_plugin(tmp_path / "toy", scorer=f"ioai.scorers.{scorer}", validation=folds)
+    perfect = f"def ioai_model():\n    return lambda X: 1 * (X.a >= {table.a[table.y == 1].min()})"
+    assert score_of(perfect, plugin) == 1
+
+
+@pytest.mark.parametrize("groups", [15, 60])
+def test_equal_solutions_on_grouped_rows_differ_by_noise_19_times_in_20(groups):
+    rng, rmse = np.random.default_rng(0), ioai_core.scorers.rmse()
+    of_row = np.repeat(np.arange(groups), 20)
+    folds = [np.flatnonzero(of_row % 5 == fold) for fold in range(5)]
+
+    def solution(spread=1.0):
+        guess = rng.normal(0, spread, groups)[of_row] + rng.normal(0, 0.2, len(of_row))
+        parts = [(np.zeros(len(rows)), guess[rows], of_row[rows]) for rows in folds]
+        marks = [Mark("ok", rmse(y, p), truth=y, predictions=p, groups=g) for y, p, g in parts]
+        return Resampled(rmse, marks)
+
+    def is_real(one, other):
+        return not (one.gap_to(other) or other.gap_to(one)).within_noise
+
+    assert 0.01 <= np.mean([is_real(solution(), solution()) for _ in range(300)]) <= 0.09
+    assert np.mean([is_real(solution(), solution(4)) for _ in range(20)]) > 0.8
+
+
+def test_a_run_and_a_grade_give_one_score_where_threads_would_change_it(tmp_path):
+    plugin = write_plugin(tmp_path / "toy", validation="ioai.validation.kfold(dataset, rng, 3)")
+    (plugin / "private/answers.csv").unlink()
+    counts = """
+import sklearn.ensemble, threadpoolctl
+def ioai_model():
+    return lambda X: [max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())] * len(X)
+"""
+    write_files("class", {"mine.py": counts})
+    assert ioai_core.grade(plugin, "class").rows[0].score == score_of(counts, plugin)
