@@ -161,7 +161,7 @@ def _doubtful(parsed: pd.DataFrame, source: Source, layout: Layout, mark: str | 
 def _refuse_units_row(name: str, layout: Layout) -> None:
     """It would turn every column of numbers into text."""
     above_numbers = [
-        cells[0] for cells in layout.sample if len(cells) > 5 and numbers.holds_numbers(cells[1:])
+        cells[0] for cells in layout.sample if len(cells) > 3 and numbers.holds_numbers(cells[1:])
     ]
     words = [cell for cell in above_numbers if not numbers.is_gap(cell)]
     has_values = any(numbers.is_number(word) or word.replace(",", "").isdigit() for word in words)
