@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ioai_core.api import explore as explore
     from ioai_core.api import grade as grade
     from ioai_core.api import load as load
+    from ioai_core.api import round as round
     from ioai_core.api import run as run
     from ioai_core.api import verify as verify
     from ioai_core.contract.suite import contract_tests as contract_tests
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from ioai_core.types.subtasks import Subtask as Subtask
 
 _MODULES = {
-    "api": "check compare explore grade load run verify",
+    "api": "check compare explore grade load round run verify",
     "contract.suite": "contract_tests",
     "errors": "DataError InvalidSubmission IoaiError PluginError UsageError",
     "": "scorers submissions validation",
@@ -67,11 +68,11 @@ _MODULES = {
     "types.scoring": "Expected Scorer SubmissionFormat",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "round"]  # `import *` must not hide Python's.
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return list(_HOMES)
 
 
 if not TYPE_CHECKING:

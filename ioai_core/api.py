@@ -20,8 +20,9 @@ from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData
 
 if TYPE_CHECKING:
+    from ioai_core.grading.grader import Grader, Options
     from ioai_core.types.findings import ExploreRecord
-    from ioai_core.types.rankings import CompareRecord, GradeRecord
+    from ioai_core.types.rankings import CompareRecord, GradeRecord, RoundRecord
     from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
 
 PathLike: TypeAlias = str | Path
@@ -115,7 +116,7 @@ def compare(
     folder = new_folder(out, "compare", contest.name, "practice" * contest.practice)
     with _meanwhile(_prepare_for_page):
         record = compare_solutions(referee, chosen, listener, folder / "compare.html")
-    _publish(record)
+    _publish(record, "compare")
     return record
 
 
@@ -156,7 +157,7 @@ def explore(
     record = ExploreRecord(
         problem=name, data=source, findings=findings, notes=notes, page=folder / "explore.html"
     )
-    _publish(record)
+    _publish(record, "explore")
     return record
 
 
@@ -173,25 +174,64 @@ def grade(
     jobs: int | None = None,
     cluster: str | None = None,
     trust_solutions: bool = False,
+    live: bool = False,
+    again: bool = False,
     listener: Listener | None = None,
 ) -> GradeRecord:
-    """Grades everything in the folder of entrants. Results that are already stored are kept."""
-    from ioai_core.grading.grader import Grader
-    from ioai_core.reports.leaderboard import write_feedback, write_spreadsheet
+    """Grades a folder or an export of entrants. Results that are already stored are kept."""
+    from ioai_core.grading import exports
+    from ioai_core.grading.grader import Options
+    from ioai_core.reports.leaderboard import write_grades
 
-    folder, out = Path(entrants).expanduser(), Path(out).expanduser()
-    if not folder.is_dir():
-        raise UsageError(f"There is no folder {entrants}.")
-    listener = listener or Listener()
-    known = Path(answers).expanduser() if answers else None
+    source, listener = Path(entrants).expanduser(), listener or Listener()
+    options = Options(Path(out).expanduser(), jobs, cluster, trust_solutions, live, again)
+    if options.out.resolve() == source.resolve():
+        raise UsageError("--out must not be the folder of entrants itself.")
     warm_up()
-    referee = Referee(
-        _open(problem, data, listener), seed, time_limit, threads, known, [folder, out]
-    )
-    record = Grader(referee, out, trust_solutions).grade(folder, jobs, cluster, listener)
-    write_spreadsheet(record)
-    write_feedback(record)
-    _publish(record)
+    known = Path(answers).expanduser() if answers else None
+    contest = _open(problem, data, listener)
+    grader = _grader(contest, known, (seed, time_limit, threads), [source], options)
+    with exports.opened(source, grader.referee.private) as hand_ins:
+        record = grader.grade(hand_ins, listener)
+    write_grades(record)
+    return record
+
+
+def round(
+    file: PathLike,
+    *,
+    out: PathLike = "runs",
+    jobs: int | None = None,
+    cluster: str | None = None,
+    trust_solutions: bool = False,
+    live: bool = False,
+    again: bool = False,
+    listener: Listener | None = None,
+) -> RoundRecord:
+    """Grades each problem that a round's file names, and gives the standings."""
+    from ioai_core.grading.grader import Options
+    from ioai_core.grading.round_file import read_round
+    from ioai_core.grading.standings import grade_round
+    from ioai_core.reports.leaderboard import write_round
+
+    warm_up()
+    path, listener = Path(file).expanduser().absolute(), listener or Listener()
+    options = Options(Path(out).expanduser(), jobs, cluster, trust_solutions, live, again)
+    plan, home, contests = read_round(path), path.parent, []
+    private = [path, *(home / name for name in [plan.roster] if name)]
+    for each in plan.problem:
+        is_installed = each.plugin in (location.name for location in installed())
+        plugin = each.plugin if is_installed else home / each.plugin
+        contests.append(_open(plugin, home / each.data if each.data else None, listener))
+        private += [home / name for name in (each.entrants, each.answers) if name]
+        private += contests[-1].private_paths()
+    graders = []
+    for each, contest in zip(plan.problem, contests, strict=True):
+        answers = home / each.answers if each.answers else None
+        terms = each.seed, each.time_limit, each.threads
+        graders.append(_grader(contest, answers, terms, private, options))
+    record = grade_round(plan, home, graders, options, listener)
+    write_round(record)
     return record
 
 
@@ -211,10 +251,30 @@ def _open(problem: PathLike, data: PathLike | None, listener: Listener) -> Conte
     return Contest(problem, data)
 
 
-def _publish(record: CompareRecord | ExploreRecord | GradeRecord) -> None:
+def _grader(
+    public: Contest,
+    answers: Path | None,
+    terms: tuple[int, float | None, int | None],
+    private: Sequence[Path],
+    options: Options,
+) -> Grader:
+    from ioai_core.authoring.handout import handed_out
+    from ioai_core.grading.grader import Grader
+    from ioai_core.referee.hidden_inputs import with_hidden_inputs
+
+    contest, private = public, [*private, options.out]
+    if public.hidden_inputs:
+        contest, private = with_hidden_inputs(public), [*private, *public.private_paths()]
+        answers = answers or public.private_answers(for_hidden_inputs=True)
+    referee = Referee(contest, *terms, answers, private, live=options.live)
+    as_shown = referee if contest is public else Referee(public, folds=[])
+    return Grader(referee, public.source, handed_out(as_shown), options, contest is not public)
+
+
+def _publish(record: CompareRecord | ExploreRecord, command: str) -> None:
     from ioai_core.reports.html import write_page
 
-    write_page(record)
+    write_page(record, f"{command} {record.problem}")
 
 
 @contextlib.contextmanager

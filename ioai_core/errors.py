@@ -5,6 +5,7 @@ A solution's own failure is not among them: it is a result, and goes in the run 
 
 import difflib
 import itertools
+import re
 from collections.abc import Iterable
 
 
@@ -28,6 +29,10 @@ class PluginError(IoaiError):
     """A problem's plugin breaks the hook contract."""
 
 
+class MachineError(IoaiError):
+    """This machine cannot do the work, whatever the solution."""
+
+
 class InvalidSubmission(DataError):
     """The organisers would not accept this file."""
 
@@ -40,6 +45,12 @@ def listed(faults: Iterable[str], count: int, most: int = 20) -> list[str]:
     """The first faults of one kind. The rest are counted."""
     first = list(itertools.islice(faults, most))
     return first + [f"The same goes for {count - most:,} more."] * (count > most)
+
+
+def count_of(faults: Iterable[str]) -> int:
+    """With those that `listed` only counted."""
+    rests = (re.fullmatch(r"The same goes for ([\d,]+) more\.", fault) for fault in faults)
+    return sum(int(rest[1].replace(",", "")) if rest else 1 for rest in rests)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -92,6 +92,10 @@ def slug(text: str) -> str:
     return re.sub(r"\W+", "-", text)[:40].strip("-") or "x"
 
 
+def page_name(entrant: str) -> str:
+    return f"{slug(entrant)}-{digest(entrant)[:6]}.html"
+
+
 def digest(*pieces: str | bytes | memoryview) -> str:
     total = xxhash.xxh3_128()
     for piece in pieces:

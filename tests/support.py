@@ -1,12 +1,14 @@
 """What the tests build their cases from."""
 
 import contextlib
+import io
 import json
 import os
 import subprocess
 import sys
 import textwrap
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +90,14 @@ def save(folder="files", **tables):
     for name, table in tables.items():
         table.to_csv(Path(folder, f"{name}.csv"), index=False)
     return folder
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 def notebook(*sources):

@@ -1,5 +1,4 @@
 import csv
-import io
 import json
 import os
 import signal
@@ -22,20 +21,13 @@ from support import (
     start,
     write_files,
     write_plugin,
+    zipped,
 )
 
 import ioai_core
 from ioai_core.types.rankings import GradeRecord
 
 POINTS = "points=ioai.LinearScale(zero=3, full=0)"
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def scaled(factor, sleep=0):
@@ -91,7 +83,7 @@ def test_a_class_of_30_gets_30_right_rows(toy, tmp_path):
         "broken.ipynb": "{",
         "escape.zip": zipped({"../escape.py": ZEROS}),
         "two/a.py": ZEROS,
-        "two/b.py": ZEROS,
+        "two/b.py": LEAST_SQUARES,
     }
     write_files("class", good | violations | errors | {".DS_Store": "", "Thumbs.db": ""})
     os.symlink(toy / "private/answers.csv", "class/link.csv")
@@ -117,8 +109,10 @@ def test_a_class_of_30_gets_30_right_rows(toy, tmp_path):
 
 def test_zips_past_the_limits_are_refused(toy):
     many = zipped({f"{n}.txt": "" for n in range(2001)})
-    write_files("class", {"many.zip": many, "big.zip": zipped({"big.csv": bytes(201 * 2**20)})})
+    write_files("class", {"many.zip": many, "big.zip": zipped({"big.npy": bytes(201 * 2**20)})})
+    write_files("class", {"bomb.zip": zipped({"a.ipynb": b"[" + b"[]," * 10**7})})
     rows = grade()
+    assert "would swell to 28 MB" in rows["bomb.zip"].error.detail
     assert (
         "2,000 files" in rows["many.zip"].error.detail and "200 MB" in rows["big.zip"].error.detail
     )
@@ -148,7 +142,7 @@ def test_exactly_what_changed_is_regraded(toy):
     assert fresh() == set()
     write_files("class", {"b/k.py": "K = 3"})
     assert fresh() == {"b"} and grade()["b"].rank == 1
-    assert fresh(seed=1) == fresh(time_limit=50) == {"a.py", "b"}
+    assert fresh(again=True) == fresh(seed=1) == fresh(time_limit=50) == {"a.py", "b"}
     for file, again in [("private/answers.csv", set()), ("data/test.csv", {"a.py", "b"})]:
         table = pd.read_csv(toy / file)
         table.iloc[0, 1] += 1

@@ -71,3 +71,27 @@ def test_the_leaderboard_links_to_feedback(visit, tmp_path):
     page.locator("tr", has_text="onerror").get_by_role("link").click()
     assert HOSTILE in page.inner_text("h1") and "twin" not in page.content()
     visit(next(Path(record.page.parent, "feedback").iterdir()))
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_the_standings_clip_nothing_and_show_no_path_of_the_coachs(visit, tmp_path, width):
+    plugin = write_plugin(tmp_path / "toy")
+    long = f"raise ValueError({str(plugin / 'data')!r} + ' is where' + ' it went wrong' * 10)"
+    files = {"Maria-Magdalena Popescu-Tariceanu/a rather long name for a file.py": long}
+    write_files("class", files | {"Ana Pop.py": ZEROS, "Bo Li.py": ZEROS})
+    ruling = f"entrant='Bo Li'\nproblem='toy'\npoints=5\nreason={HOSTILE!r}"
+    Path("r.toml").write_text(f"[[problem]]\nplugin='toy'\nentrants='class'\n[[ruling]]\n{ruling}")
+    record = ioai_core.round("r.toml", trust_solutions=True)
+    for path in record.page.parent.rglob("*.html"):
+        page = visit(path)
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate(
+            "[...document.querySelectorAll('.scroll')].every(e => e.scrollWidth <= e.clientWidth)"
+        )
+        assert tmp_path.name not in page.content()
+    page = visit(record.page)
+    assert HOSTILE in page.inner_text("main")
+    page.get_by_role("link", name="toy").click()
+    assert page.inner_text("table").count("it went wrong") == 10
+    page.locator("tr", has_text="Ana Pop").get_by_role("link").click()
+    assert "Ana Pop.py" in page.inner_text("main") and "Bo Li" not in page.content()

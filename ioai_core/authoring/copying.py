@@ -3,13 +3,17 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from ioai_core.authoring.holdout import hold_out
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError, some
-from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.files.finding import DATA_SUFFIXES, tables_among
 from ioai_core.referee.public import is_named_as_sample
+from ioai_core.submissions.sheet import USAGE
 from ioai_core.tables.fold_files import holds_labels
+from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import read_table
 from ioai_core.tables.written import Written
 
@@ -35,6 +39,8 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         answers = _with_answers(reading, plan, plugin)
         if files.sample and is_named_as_sample(files.sample):
             shutil.copyfile(files.sample, data / files.sample.name)
+    if reading.flags.public is not None:
+        answers += _with_usage(plugin, reading.flags.public, reading.flags.encoding)
     for role, path in paths.items():
         has_labels = role == "test" and reading.test and holds_labels(reading.test, plan.targets)
         if without := [*reading.removed, *(plan.targets if has_labels else ())]:
@@ -84,3 +90,18 @@ def _with_answers(reading: Reading, plan: Plan, plugin: Path) -> str:
     name = file.name if file.suffix.lower() in DATA_SUFFIXES else "answers.csv"
     shutil.copyfile(file, plugin / "private" / name)
     return f"private/{name}"
+
+
+def _with_usage(plugin: Path, share: float, encoding: str | None) -> str:
+    """Marks a share of the answers as public, drawn from the system's randomness."""
+    if not (files := tables_among((plugin / "private").glob("*"), DATA_SUFFIXES)):
+        raise UsageError("--public needs the answers. Give --answers FILE, or --holdout SHARE.")
+    written = Written.of(table := read_table(files[0], encoding=encoding))
+    if name_key(USAGE) in map(name_key, table.frame):
+        raise UsageError(f"{files[0].name} has a {USAGE} column already, so leave out --public.")
+    rows = len(table.frame)
+    if not 0 < (count := round(share * rows)) < rows:
+        raise UsageError(f"--public {share:g} would leave no rows on one side.")
+    usage = np.where(np.random.default_rng().permutation(rows) < count, "Public", "Private")
+    written.save_with(files[0], USAGE, usage.tolist())
+    return f"; {count:,} rows are public"

@@ -28,6 +28,7 @@ class Flags:
     test: str | None = None
     answers: str | None = None
     holdout: float | None = None
+    public: float | None = None
     target: str | Sequence[str] = ()
     id_column: str | None = None
     metric: str | None = None

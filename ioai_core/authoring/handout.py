@@ -5,13 +5,15 @@ import os
 import site
 import sys
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from ioai_core.authoring.rendering import render
-from ioai_core.authoring.starter import forms_of, starter_text
-from ioai_core.contract.suite import Suite
+from ioai_core.authoring.starter import forms_of, starter_cells, starter_text
 from ioai_core.errors import IoaiError, PluginError, UsageError
 from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.grading.entry import Handout
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.referee.admission import STARTER
 from ioai_core.referee.contest import Contest
@@ -23,12 +25,15 @@ from ioai_core.solutions.imports import imports_of, read_source
 from ioai_core.storage import cache_folder, whole
 from ioai_core.types.split import Files, each_file
 
+T = TypeVar("T")
 _GENERATOR = "ioai_practice_data"
 _OF_LEAKS = ("no_input_gives_away_the_label", "answers_stay_hidden")
 
 
 def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
     """Returns the names in the zip."""
+    from ioai_core.contract.suite import Suite
+
     if file.suffix.lower() != ".zip":
         raise UsageError(f"A handout is a zip file, so {file} should end in .zip.")
     if file.exists():
@@ -41,13 +46,9 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
     for check in _OF_LEAKS:
         if (result := suite.result(check)).status == "failed":
             raise UsageError(f"The handout would give the answers away. {result.message}")
-    referee, forms = Referee(contest, folds=[]), forms_of(contest)
-    for stem, program in zip((Path(STARTER).stem, "starter_program"), forms, strict=False):
-        for starter in (Path(f"{stem}.py"), Path(f"{stem}.ipynb")):
-            texts[starter.name] = starter_text(
-                referee, ".", None, starter, program, f"{HANDOUT_FOLDER}/"
-            )
-    texts["README.md"] = render("handout/README.md", forms=forms)
+    referee = Referee(contest, folds=[])
+    texts |= _starters(referee, starter_text)
+    texts["README.md"] = render("handout/README.md", forms=forms_of(contest))
     files = referee.test.files | {PRACTICE_NOTE: contest.folder / PRACTICE_NOTE}
     _check_runs(contest, texts, files)
 
@@ -63,6 +64,25 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
             is_binary = path.suffix in (".npy", ".npz", ".pickle")  # Floats hardly compress.
             archive.write(path, inside, zipfile.ZIP_STORED if is_binary else None)
         return archive.namelist()
+
+
+def handed_out(referee: Referee) -> Handout:
+    """What a handout holds, so that grading can tell it from the students' own work."""
+    code = {
+        name: [cell.text for cell in cells if cell.is_code]
+        for name, cells in _starters(referee, starter_cells).items()
+    }
+    code |= {name: [text] for name, text in _plugin_sources(referee.contest).items()}
+    return Handout(code, referee.test.files)
+
+
+def _starters(referee: Referee, make: Callable[..., T]) -> dict[str, T]:
+    stems = zip((Path(STARTER).stem, "starter_program"), forms_of(referee.contest), strict=False)
+    return {
+        name: make(referee, ".", None, Path(name), program, f"{HANDOUT_FOLDER}/")
+        for stem, program in stems
+        for name in (f"{stem}.py", f"{stem}.ipynb")
+    }
 
 
 def _plugin_sources(contest: Contest) -> dict[str, str]:

@@ -9,6 +9,7 @@ from ioai_core.errors import UsageError
 from ioai_core.plugins.manager import Manager
 from ioai_core.referee.listener import Listener
 from ioai_core.sandbox.client import scratch_folder
+from ioai_core.sandbox.launch import remove_if_killed
 from ioai_core.storage import whole
 from ioai_core.types.records import CheckResult
 
@@ -25,6 +26,8 @@ def new_plugin(
         raise UsageError("Those flags describe a contest's files, so they need --from DATA_DIR.")
     if flags.holdout is not None and (flags.answers or not 0 < flags.holdout < 1):
         raise UsageError("--holdout is a share between 0 and 1, and cannot go with --answers.")
+    if flags.public is not None and not 0 < flags.public < 1:
+        raise UsageError("--public is a share between 0 and 1.")
     template = template or "regression"
     write_template = Manager().find("templates", template)
 
@@ -45,6 +48,7 @@ def new_plugin(
             values = names_for(draft) | {"practice": "Data" in decisions and not source}
             write_rendered(draft / file, f"shared/{Path(file).name.lstrip('.')}", **values)
         with whole(folder) as moved:
+            remove_if_killed(moved)  # To another disk, a move is a copy that takes a while.
             shutil.move(draft, moved)
     return decisions, failed
 

@@ -3,6 +3,7 @@
 import math
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
@@ -18,13 +19,18 @@ from ioai_core.types.subtasks import Question
 FIRST_COLUMNS, LISTED_COLUMNS = 5, 25
 
 
+class Cell(NamedTuple):
+    text: str
+    is_code: bool = True
+
+
 def forms_of(contest: Contest) -> list[bool]:
     """Whether each starter that suits the problem is a program, the more usual first."""
     needs = {subtask.scorer.needs for subtask in contest.predicted}
     suits_hooks = contest.dataset.y_train is not None and "any" not in needs
-    return [False, True][not suits_hooks : 1 if contest.problem.rules.against_programs else 2] or [
-        False
-    ]
+    if contest.problem.rules.against_programs:
+        return [False]
+    return [False, True] if suits_hooks else [True]
 
 
 def write_starter(
@@ -52,44 +58,46 @@ def write_starter(
 def starter_text(
     referee: Referee, problem: str, data: str | None, file: Path, program: bool, folder: str = ""
 ) -> str:
-    """A program finds the contest's files in `folder`."""
-    contest = referee.contest
-    inputs = (
-        [f"The files are {some(referee.test.files, 12)}."] if program else _inputs_in_words(contest)
-    )
-    about = render("starter/about.txt", contest=contest, inputs=inputs)
-    code = (
-        program_text(referee, folder)
-        if program
-        else render("starter/hooks.py", **_baseline(contest))
-    )
-    command = _command(problem, data, file)
+    cells = starter_cells(referee, problem, data, file, program, folder)
     if file.suffix.lower() == ".py":
-        return render("starter/script.py", about=about, code=code, command=command)
+        return cells[0].text
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-    arguments = repr(problem) + (f", data={data!r}" if data else "")
-    given = [
-        name for name in ("features", "model", "questions") if f"\ndef ioai_{name}" in f"\n{code}"
-    ]
-    objects = ", ".join(f"{name}=ioai_{name}" for name in given)
-    fence = "`" * max(
-        3, (about + command).count("`") + 1
-    )  # The statement stays text, whatever it holds.
-    statement = new_markdown_cell(f"{fence}text\n{about}\n{command}\n{fence}")
-    cells = [statement, *map(new_code_cell, code.strip().split("\n\n# %%\n"))]
-    if not program:
-        cells = [
-            new_code_cell(render("starter/colab.py").strip()),
-            statement,
-            new_code_cell(f"data = ioai_core.load({arguments})\ndata.X_train[:2]"),
-            new_markdown_cell(render("starter/notebook.md").strip()),
-            new_code_cell(f"# solution\n{code.strip()}"),
-            new_code_cell(f"ioai_core.run({arguments}, {objects})"),
-        ]
+    made = [(new_code_cell if each.is_code else new_markdown_cell)(each.text) for each in cells]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return f"{nbformat.writes(new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n"
+    return f"{nbformat.writes(new_notebook(cells=made, metadata={'kernelspec': kernel}))}\n"
+
+
+def starter_cells(
+    referee: Referee, problem: str, data: str | None, file: Path, program: bool, folder: str
+) -> list[Cell]:
+    """A script is one cell. A program finds the contest's files in `folder`."""
+    contest, command = referee.contest, _command(problem, data, file)
+    if program:
+        inputs = [f"The files are {some(referee.test.files, 12)}."]
+        code = program_text(referee, folder)
+    else:
+        inputs, code = _inputs_in_words(contest), render("starter/hooks.py", **_baseline(contest))
+    about = render("starter/about.txt", contest=contest, inputs=inputs)
+    if file.suffix.lower() == ".py":
+        return [Cell(render("starter/script.py", about=about, code=code, command=command))]
+    # The statement stays text, whatever it holds.
+    fence = "`" * max(3, (about + command).count("`") + 1)
+    statement = Cell(f"{fence}text\n{about}\n{command}\n{fence}", is_code=False)
+    if program:
+        return [statement, *map(Cell, code.strip().split("\n\n# %%\n"))]
+    arguments = repr(problem) + (f", data={data!r}" if data else "")
+    given = [n for n in ("features", "model", "questions") if f"\ndef ioai_{n}" in f"\n{code}"]
+    objects = ", ".join(f"{name}=ioai_{name}" for name in given)
+    return [
+        Cell(render("starter/colab.py").strip()),
+        statement,
+        Cell(f"data = ioai_core.load({arguments})\ndata.X_train[:2]"),
+        Cell(render("starter/notebook.md").strip(), is_code=False),
+        Cell(f"# solution\n{code.strip()}"),
+        Cell(f"ioai_core.run({arguments}, {objects})"),
+    ]
 
 
 def _command(problem: str, data: str | None, file: Path) -> str:

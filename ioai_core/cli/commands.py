@@ -48,6 +48,14 @@ file_options = options(
         "--encoding", metavar="NAME", help="Of files that are not Unicode, such as cp1250."
     ),
 )
+grading_options = options(
+    click.option("--live", is_flag=True, help="Score the public rows alone."),
+    click.option("--again", is_flag=True, help="Run everyone, even if a result is stored."),
+    click.option("--jobs", metavar="N", type=int, help="Entrants at once [one a core]."),
+    click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run them on."),
+    click.option("--trust-solutions", is_flag=True, help="Run code that cannot be confined."),
+    json_option,
+)
 
 
 class _RunByDefault(click.Group):
@@ -178,6 +186,7 @@ def verify(as_json: bool, **flags: Any) -> int:
 @click.option("--from", "source", metavar="DIR|ZIP", type=Path, help="A contest's files.")
 @options(file_options, answers_option)
 @click.option("--holdout", metavar="SHARE", type=float, help="Cut a hidden test set from training.")
+@click.option("--public", metavar="SHARE", type=float, help="Of the answers, for grade --live.")
 @click.option("--metric", metavar="NAME[:CLASS]", help="Such as mae, log-loss or precision:Dead.")
 @click.option(
     "--subtask", metavar="NAME:TARGET:METRIC", multiple=True, help="A predicted one. Repeat it."
@@ -236,19 +245,28 @@ def handout(problem: str, file: Path, data: str | None) -> int:
 
 
 @commands.command()
-@options(problem_argument, click.argument("entrants", metavar="DIR"))
+@options(problem_argument, click.argument("entrants", metavar="DIR|ZIP"))
 @options(data_option, answers_option, out_option, seed_option, time_option, threads_option)
-@click.option("--jobs", metavar="N", type=int, help="Entrants at once [one a core].")
-@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run them on.")
-@click.option("--trust-solutions", is_flag=True, help="Run code that cannot be confined.")
-@json_option
+@grading_options
 def grade(as_json: bool, **flags: Any) -> int:
-    """Grade a folder of entrants. The same command resumes."""
+    """Grade a folder or an export of entrants. The same command resumes."""
     from ioai_core.reports import text
 
     with _progress() as listener:
         record = ioai_core.grade(listener=listener, **flags)
     _print(record, text.grade_text, as_json)
+    return FINE
+
+
+@commands.command("round")
+@options(click.argument("file", metavar="FILE.toml"), out_option, grading_options)
+def grade_round(as_json: bool, **flags: Any) -> int:
+    """Grade several problems, and give the standings."""
+    from ioai_core.reports import text
+
+    with _progress() as listener:
+        record = ioai_core.round(listener=listener, **flags)
+    _print(record, text.round_text, as_json)
     return FINE
 
 

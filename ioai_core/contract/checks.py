@@ -1,5 +1,6 @@
 """The named checks. Each takes the plugin under test, and raises Broken with what is wrong."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from ioai_core.errors import InvalidSubmission, some
 from ioai_core.exploring.leaks import giveaway_inputs
 from ioai_core.exploring.view import View, label
 from ioai_core.plugins.plugin import WORKED_ANSWER
-from ioai_core.predictions import by_class, certain
+from ioai_core.predictions import certain
+from ioai_core.referee.constants import constants_for, for_each_row
 from ioai_core.referee.fingerprints import digest_of, source_of
+from ioai_core.referee.hidden_inputs import with_hidden_inputs
 from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import score
 from ioai_core.referee.referee import Referee
@@ -44,6 +47,9 @@ def hooks_are_complete(subject: Subject) -> None:
     referee.splitter.public  # noqa: B018 (this looks for the files)
     for subtask in contest.subtasks:
         referee.answers.of(subtask, referee.test)
+    if contest.hidden_inputs:
+        answers = contest.private_answers(for_hidden_inputs=True)
+        Referee(with_hidden_inputs(contest), answers=answers, folds=[]).answers.hidden  # noqa: B018
 
 
 def folds_are_apart(subject: Subject) -> None:
@@ -186,10 +192,9 @@ def worked_answer_wins(subject: Subject) -> None:
         truths = subject.truths(subtask)
         truths = [np.concatenate(truths)] if len(result.fold_scores) == 1 else truths
         perfect = np.mean([scorer(truth, certain(truth, expected)) for truth in truths])
-        for constant in _constants(np.concatenate(truths), expected):
-            guesses = [np.repeat(constant, len(truth), axis=0) for truth in truths]
-            if expected.one_column_a_class:
-                guesses = [by_class(guess, expected.classes) for guess in guesses]
+        usual = 2 if expected.needs == "values" else 1
+        for constant in itertools.islice(constants_for(np.concatenate(truths), expected), usual):
+            guesses = [for_each_row(constant, len(truth), expected) for truth in truths]
             plain = float(np.mean(list(map(scorer, truths, guesses))))
             # A constant has a perfect recall of its own class, and nothing can beat that.
             if (
@@ -199,16 +204,6 @@ def worked_answer_wins(subject: Subject) -> None:
                 raise Broken(
                     f"{WORKED_ANSWER} scores {result.score:.4g}, and a constant {plain:.4g}."
                 )
-
-
-def _constants(y: Array, expected: Expected) -> list[Array]:
-    """Each as one row."""
-    if expected.needs == "values":
-        return [y.mean(axis=0, keepdims=True), np.median(y, axis=0, keepdims=True)]
-    if expected.needs == "probabilities":
-        return [np.asarray(certain(y, expected)).mean(axis=0, keepdims=True)]
-    _, first, counts = np.unique(_as_text(y[:10_000]), return_index=True, return_counts=True)
-    return [y[[first[counts.argmax()]]]]
 
 
 @after("worked_answer_wins")

@@ -51,6 +51,8 @@ def encoding_in(raw: bytes, name: str, otherwise: str | None) -> str:
     odd = {n: line for n, line in enumerate(raw.splitlines(), 1) if not line.isascii() or 0 in line}
     wrong = [row for row, line in odd.items() if not _is_utf8(line)]
     place = f"{name}, row {wrong[0]} is not UTF-8: {str(odd[wrong[0]][:60])[2:-1]}"
+    if raw.count(0) and 2 * sum(0 in line for line in odd.values()) <= raw.count(b"\n"):
+        raise DataError(f"{name}, row {raw.count(10, 0, raw.index(0)) + 1} has a NUL byte in it.")
     if 2 * len(wrong) <= len(odd):
         raise DataError(f"{place}. Other rows are, so mend this one.")
     if otherwise is None:

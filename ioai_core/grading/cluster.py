@@ -8,7 +8,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from ioai_core.errors import UsageError
+from ioai_core.errors import MachineError, UsageError
+from ioai_core.grading.machine import libraries_here
 from ioai_core.grading.node import Node, Refused, Work
 from ioai_core.sandbox.client import Cancelled
 from ioai_core.solutions.solution import Solution
@@ -44,7 +45,7 @@ def _require_version(package: str, ours: str, theirs: Mapping[str, object]) -> N
 
 def _attempt_here(
     plugin: str, solution: Solution, names: list[str], versions: dict[str, str]
-) -> list[Attempt] | Refused | UsageError:
+) -> list[Attempt] | Exception:
     worker = distributed.get_worker()
     try:
         for package, version in versions.items():  # It may have joined after the first check.
@@ -55,6 +56,8 @@ def _attempt_here(
         return node.attempts(solution, names)
     except (Refused, UsageError) as refusal:  # Dask would log it as a crash.
         return refusal
+    except (MachineError, OSError) as error:
+        return MachineError(f"On {worker.address}: {error}")
     except Cancelled:  # This worker is shutting down.
         raise distributed.Reschedule from None
 
@@ -73,6 +76,7 @@ class Cluster:
         try:
             self._client.wait_for_workers(1, timeout=60)
             self._check_versions()
+            self.libraries = " ".join(sorted(set(self._client.run(libraries_here).values())))
             self._client.register_plugin(_NodePlugin(work), name=self._name)
         except Exception as error:
             self._client.close()

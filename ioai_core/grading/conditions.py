@@ -1,9 +1,11 @@
-"""A digest of all that a job's output depends on, apart from the entrant's own files."""
+"""Digests of all that a job's output depends on."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.referee import Referee
+from ioai_core.solutions.solution import Solution
 from ioai_core.storage import digest, file_digest
 from ioai_core.types.split import Split, each_file
 
@@ -22,6 +24,13 @@ def conditions_of(referee: Referee, splits: Sequence[Split]) -> str:
             for name, path in each_file(referee.splitter.public).items()
         ),
     )
+
+
+def digest_of_entry(content: Solution | Path) -> str:
+    if isinstance(content, Path):
+        return digest(content.name, file_digest(content, remember=False))
+    files: dict[str, str | bytes] = {**content.written, **content.helpers, **content.files}
+    return digest(repr(content.refusal), *files, *files.values())
 
 
 def _of_split(split: Split) -> Iterator[str]:

@@ -1,32 +1,27 @@
 """Gives every entrant a row: runs those with no stored result, then scores and ranks them all."""
 
-import dataclasses
-from collections.abc import Sequence
+import contextlib
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ioai_core.errors import IoaiError, PluginError, UsageError
-from ioai_core.grading import entrants
-from ioai_core.grading.conditions import conditions_of
-from ioai_core.grading.node import Node, Refused, Work
-from ioai_core.grading.store import Result, Store
-from ioai_core.referee.listener import Listener, Silent
-from ioai_core.referee.marking import Mark
+from ioai_core.errors import PluginError, UsageError, some
+from ioai_core.grading.desk import Desk, Executor, Graded
+from ioai_core.grading.discretion import WithoutPaths
+from ioai_core.grading.entry import Handout
+from ioai_core.grading.exports import HandIn
+from ioai_core.grading.likeness import groups_alike
+from ioai_core.grading.node import Node, Work
+from ioai_core.grading.points import on_ioai_scale, with_points
+from ioai_core.referee.listener import Listener
 from ioai_core.referee.ranking import ranked
-from ioai_core.referee.referee import Extent, Referee
-from ioai_core.referee.score import Score, points_for, total
-from ioai_core.referee.verdicts import verdicts_of
-from ioai_core.sandbox.client import Cancelled
+from ioai_core.referee.referee import Referee
 from ioai_core.sandbox.waiting import as_finished
-from ioai_core.solutions.solution import Solution
-from ioai_core.storage import digest, new_folder, slug
-from ioai_core.types.attempt import Attempt, escapes_of, worst_of
-from ioai_core.types.rankings import NOT_RUN, GradeRecord, GradeRow
-from ioai_core.types.records import Failure
-
-if TYPE_CHECKING:
-    from ioai_core.grading.cluster import Cluster
+from ioai_core.storage import new_folder
+from ioai_core.types.rankings import GradeRecord, GradeRow, Ruling
+from ioai_core.types.records import DataSource
 
 STORE = "stored-grades"
 _ON_FOLDS = (
@@ -35,172 +30,139 @@ _ON_FOLDS = (
 )
 
 
-@dataclasses.dataclass(frozen=True)
-class _Graded:
-    row: GradeRow
-    key: str = ""
-    """Where its outputs are stored."""
-    confined: bool = True
+@dataclass(frozen=True)
+class Options:
+    out: Path
+    jobs: int | None
+    cluster: str | None
+    trust_solutions: bool
+    live: bool
+    again: bool
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise UsageError("--jobs must be 1 or more.")
 
 
 class Grader:
-    def __init__(self, referee: Referee, out: Path, trust_solutions: bool) -> None:
-        self.referee, self.contest, self.out = referee, referee.contest, out
-        self.extent: Extent = "test set" if referee.answers.hidden else "folds"
-        self.splits = list(dict.fromkeys([*referee.splits(self.extent), referee.test]))
-        private = list(map(str, referee.private))
-        self.work = Work(self.splits, referee.terms, private, trust_solutions)
-        self.store = Store(out / STORE, self.splits)
-        self.conditions = conditions_of(referee, self.splits)
+    def __init__(
+        self,
+        referee: Referee,
+        source: DataSource,
+        handout: Handout,
+        options: Options,
+        has_hidden_inputs: bool,
+    ) -> None:
+        self.referee, self.contest, self._options = referee, referee.contest, options
+        self._source = source
+        self._desk = Desk(referee, handout, options.out / STORE, options.again, has_hidden_inputs)
 
     def grade(
-        self, folder: Path, jobs: int | None, address: str | None, listener: Listener
+        self,
+        hand_ins: Sequence[HandIn],
+        listener: Listener,
+        rulings: Sequence[Ruling] = (),
+        in_round: Path | None = None,
     ) -> GradeRecord:
-        if jobs is not None and jobs < 1:
-            raise UsageError("--jobs must be 1 or more.")
-        if self.out.resolve() == folder.resolve():
-            raise UsageError("--out must not be the folder of entrants itself.")
-        paths = entrants.entrants_in(folder, self.referee.private)
-        if not paths:
-            raise UsageError(f"{folder} holds no entrants.")
-        executor = self._cluster(address) if address else Node(self.work)
-        on_folds = self.splits[0].is_fold
-        notes = [_ON_FOLDS] * on_folds
-        if jobs and jobs > executor.capacity:
-            notes.append(f"{executor.capacity} ran at once, since more would have shared a core.")
-        width = min(jobs or executor.capacity, executor.capacity)
-        graded = self._grade_all(paths, executor, width, listener)
+        """`in_round` is the folder for its pages in a round, where every problem needs points."""
+        contest, desk, jobs = self.contest, self._desk, self._options.jobs
+        notes = [_ON_FOLDS] * desk.on_folds
+        files = {each.entrant: each.file for each in rulings if each.file is not None}
+        with contextlib.closing(self._executor()) as executor:
+            if jobs and jobs > executor.capacity:
+                notes.append(f"{executor.capacity} ran at once, so that none shared a core.")
+            graded = self._grade_all(hand_ins, files, executor, listener)
+            alike = self._alike(graded, executor)
+        faults = [each.plugin_fault for each in graded if each.plugin_fault]
+        if faults and len(graded) > 1 and all(each.row.error for each in graded):
+            raise PluginError(faults[0])
 
         listener.stage("ranking")
-        contest, scorer = self.contest, self.contest.main.scorer
-        reports = new_folder(self.out, "grade", contest.name, "practice" * contest.practice)
+        subtasks, scorer = contest.subtasks, contest.main.scorer
+        if in_round and not any(each.points for each in subtasks):
+            subtasks = on_ioai_scale(self.referee, desk.splits)
+        overruled = [each.entrant for each in rulings if each.points is not None]
+        rows = with_points([each.row for each in graded], subtasks, overruled)
+        keys = {each.row.solution: each.key for each in graded}
+        rows = ranked(rows, scorer, lambda r: desk.marks_of(keys[r.solution]), gap_to_best=False)
+        words = "grade", contest.name, "practice" * contest.practice, "live" * self._options.live
+        reports = in_round or new_folder(self._options.out, *words)
+        labels = "public" if self._options.live else "hidden"
         return GradeRecord(
             problem=contest.name,
-            data=contest.source,
+            data=self._source,
             metric=scorer.name,
             greater_is_better=scorer.greater_is_better,
-            scored_on="validation folds" if on_folds else "hidden test labels",
+            scored_on="validation folds" if desk.on_folds else f"{labels} test labels",  # type: ignore[arg-type]
             confined=all(each.confined for each in graded),
             seed=self.referee.terms.seed,
             time_limit=self.referee.time_limit,
             threads=self.referee.terms.threads,
-            rows=self._ranked(graded, reports / "feedback"),
+            rows=self._for_pages(rows, reports.parent if in_round else reports),
             notes=notes,
+            alike=alike,
+            for_coach=_for_coach(graded, alike),
             page=reports / "leaderboard.html",
             spreadsheet=reports / "leaderboard.csv",
         )
 
-    def _cluster(self, address: str) -> "Cluster":
+    def _executor(self) -> Executor:
+        referee, splits = self.referee, self._desk.splits
+        private = list(map(str, referee.private))
+        work = Work(splits, referee.terms, private, self._options.trust_solutions)
+        if not self._options.cluster:
+            return Node(work)
         from ioai_core.grading.cluster import Cluster
         from ioai_core.grading.packing import packed
 
         has_questions = len(self.contest.predicted) < len(self.contest.subtasks)
-        with_files = has_questions or not self.referee.terms.rules.against_programs
-        splits = packed(self.splits, with_files, with_tables=has_questions)
-        return Cluster(address, dataclasses.replace(self.work, splits=splits))
+        with_files = has_questions or not referee.terms.rules.against_programs
+        splits = packed(splits, with_files, with_tables=has_questions)
+        return Cluster(self._options.cluster, replace(work, splits=splits))
 
     def _grade_all(
-        self, paths: list[Path], executor: "Node | Cluster", width: int, listener: Listener
-    ) -> list[_Graded]:
+        self,
+        hand_ins: Sequence[HandIn],
+        files: Mapping[str, str],
+        executor: Executor,
+        listener: Listener,
+    ) -> list[Graded]:
+        width = min(self._options.jobs or executor.capacity, executor.capacity)
         with ThreadPoolExecutor(width) as pool:
-            futures = [pool.submit(self._grade_one, path, executor) for path in paths]
+            futures = [
+                pool.submit(self._desk.grade, each, files.get(each.name), executor)
+                for each in hand_ins
+            ]
             try:
                 for done, future in enumerate(as_finished(futures), 1):
                     future.result()
-                    listener.stage(f"{done} of {len(paths)} entrants graded")
-            finally:
+                    listener.stage(f"{self.contest.name}: {done} of {len(futures)} graded")
+            except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 executor.close()
+                raise
         return [future.result() for future in futures]
 
-    def _grade_one(self, path: Path, executor: "Node | Cluster") -> _Graded:
-        name = entrants.name_of(path)
-        try:
-            with entrants.opened(
-                path, self.contest.submission.file_name, not self.splits[0].is_fold
-            ) as entry:
-                key = digest(self.conditions, name, entry.digest)
-                if not (stored := self.store.load(key)):
-                    result, attempts = self._run(name, entry.content, executor)
-                    self.store.save(key, result, attempts)
-            result, attempts = stored or (result, attempts)
-            return _Graded(self._row(result, attempts, bool(stored)), key, result.confined)
-        except (UsageError, PluginError, Cancelled):
-            raise
-        except Exception as error:  # Whatever one entrant sets off, the others get their rows.
-            detail = str(error) if isinstance(error, IoaiError | Refused) else repr(error)[:300]
-            headline = NOT_RUN if isinstance(error, Refused) else "cannot be graded"
-            attempt = Attempt(
-                self.referee.test.name, failure=Failure(headline=headline, detail=detail)
-            )
-            return _Graded(self._row(Result(solution=name), [attempt], was_stored=False))
+    def _alike(self, graded: Sequence[Graded], executor: Executor) -> list[list[str]]:
+        """The starters are run only if there is something for them to explain."""
+        counts = Counter(each for entrant in graded for each in entrant.prints)
+        explained = set(self._desk.handout.code_prints)
+        if any(count > 1 for each, count in counts.items() if each not in explained):
+            explained |= self._desk.prints_of_starters(executor)
+        return groups_alike({each.row.solution: each.prints - explained for each in graded})
 
-    def _run(
-        self, name: str, content: Solution | Path, executor: "Node | Cluster"
-    ) -> tuple[Result, list[Attempt]]:
-        referee, rules = self.referee, self.referee.terms.rules
-        if isinstance(content, Path):
-            return Result(solution=name), [referee.attempt_of(content)]
-        solution = referee.checked(referee.admit(content), rules)
-        splits = referee.splits(self.extent, solution.is_program)
-        attempts = executor.attempts(solution, [split.name for split in splits])
-        measured = worst_of(attempt.measured for attempt in attempts)
-        result = Result(
-            solution=name,
-            error=attempts[-1].failure,
-            n_features=measured.get("features"),  # type: ignore[arg-type]
-            seconds=measured.get("time"),  # type: ignore[arg-type]
-            verdicts=verdicts_of(attempts, rules),
-            confined=not escapes_of(attempts),
-            notes=referee.notes_on(solution, self.extent),
-        )
-        return result, attempts
+    def _for_pages(self, rows: Sequence[GradeRow], reports: Path) -> list[GradeRow]:
+        folders = [*self.referee.private, self.contest.plugin.folder, self._source.folder]
+        return [
+            row.model_copy(update={"feedback": reports / "feedback" / row.feedback})
+            for row in map(WithoutPaths(folders), rows)
+        ]
 
-    def _score(self, attempts: Sequence[Attempt]) -> Score:
-        names = [attempt.split for attempt in attempts]
-        return self.referee.score([s for s in self.splits if s.name in names], attempts, Silent())
 
-    def _row(self, result: Result, attempts: Sequence[Attempt], was_stored: bool) -> GradeRow:
-        score = self._score(attempts)
-        failure = score.failure or score.fold_failure
-        return GradeRow(
-            solution=result.solution,
-            status=failure.status if failure else "ok",
-            score=score.main.score,
-            subtasks=score.subtasks,
-            n_features=result.n_features,
-            seconds=result.seconds,
-            verdicts=result.verdicts,
-            error=failure,
-            notes=score.notes + result.notes,
-            stored=was_stored,
-            feedback=Path(f"{slug(result.solution)}-{digest(result.solution)[:6]}.html"),
-        )
-
-    def _ranked(self, graded: list[_Graded], feedback: Path) -> list[GradeRow]:
-        """Outputs are read back two at a time, so memory does not grow with the class."""
-        rows = self._with_points([each.row for each in graded])
-        rows = [row.model_copy(update={"feedback": feedback / row.feedback}) for row in rows]
-        keys = {each.row.solution: each.key for each in graded}
-
-        def marks_of(row: GradeRow) -> list[Mark]:
-            stored = self.store.load(keys[row.solution])
-            return self._score(stored[1]).marks if stored else []
-
-        return ranked(rows, self.contest.main.scorer, marks_of, gap_to_best=False)
-
-    def _with_points(self, rows: list[GradeRow]) -> list[GradeRow]:
-        """Some scales need the best entrant's score. What was not answered earns 0."""
-        subtasks, best = self.contest.subtasks, {}
-        for place, subtask in enumerate(subtasks):
-            scores = [score for row in rows if (score := row.subtasks[place].score) is not None]
-            best[subtask.name] = max(scores, key=subtask.scorer.merit, default=0)
-        result = []
-        for row in rows:
-            parts = []
-            for subtask, part in zip(subtasks, row.subtasks, strict=True):
-                lost = 0 if subtask.points and (row.error or part.status != "unscored") else None
-                points = lost if part.score is None else points_for(subtask, part.score, best)
-                parts.append(part.model_copy(update={"points": points}))
-            result.append(row.model_copy(update={"subtasks": parts, "points": total(parts)}))
-        return result
+def _for_coach(graded: Sequence[Graded], alike: Sequence[Sequence[str]]) -> list[str]:
+    concerned = defaultdict(list)
+    for each in graded:
+        if matter := each.doubt or each.plugin_fault:
+            concerned[matter.rstrip(".")].append(each.row.solution)
+    lines = [f"{matter}. It concerns {some(names, 20)}." for matter, names in concerned.items()]
+    return lines + [f"The same code or predictions: {some(group, 50)}." for group in alike]

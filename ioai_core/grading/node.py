@@ -10,6 +10,7 @@ from pathlib import Path
 
 import filelock
 
+from ioai_core.grading.machine import libraries_here, require_room
 from ioai_core.plugins.discovery import installed_private_paths
 from ioai_core.referee.job import Share, Terms
 from ioai_core.referee.listener import Silent
@@ -44,7 +45,7 @@ class Work:
 
 class Node:
     def __init__(self, work: Work) -> None:
-        self._work, self._switch = work, Switch()
+        self._work, self._switch, self.libraries = work, Switch(), libraries_here()
         # A node has its own installation.
         self._runner = Runner(
             [*map(Path, work.private), *installed_private_paths()], own_code=False
@@ -68,12 +69,10 @@ class Node:
             )
         splits, terms = [each for each in self._work.splits if each.name in names], self._work.terms
         with self._claim() as share:
-            attempts = self._runner.attempts(
-                solution, splits, terms, Silent(), [share], self._switch
-            )
-            return [
-                replace(each, printed="", traceback="") for each in attempts
-            ]  # Shown to nobody.
+            runner, switch = self._runner, self._switch
+            attempts = list(runner.attempts(solution, splits, terms, Silent(), [share], switch))
+        require_room(attempts)
+        return [replace(each, printed="", traceback="") for each in attempts]  # Shown to nobody.
 
     def close(self) -> None:
         self._switch.close()

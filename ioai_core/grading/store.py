@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.predictions import by_class, conform
-from ioai_core.storage import whole, write_whole
+from ioai_core.storage import digest, whole, write_whole
 from ioai_core.types.attempt import Attempt, Output
 from ioai_core.types.base import Frozen, Record
 from ioai_core.types.dataset import Array, as_cells
@@ -60,11 +60,14 @@ class Store:
                     files=list(files),
                 )
             )
+        text = result.model_copy(update={"jobs": jobs}).model_dump_json()
         with whole(self.folder / f"{key}.npz") as draft:
-            np.savez(draft, *arrays)
-        write_whole(
-            self.folder / f"{key}.json", result.model_copy(update={"jobs": jobs}).model_dump_json()
-        )
+            # The zip's own checksums guard the arrays, and this guards the text.
+            np.savez(draft, *arrays, check=digest(text))
+        write_whole(self.folder / f"{key}.json", text)
+
+    def forget(self, key: str) -> None:
+        (self.folder / f"{key}.json").unlink(missing_ok=True)
 
     def load(self, key: str) -> tuple[Result, list[Attempt]] | None:
         """None also where the files are damaged, so that the entrant runs again."""
@@ -76,9 +79,12 @@ class Store:
         return result, attempts
 
     def read(self, key: str) -> tuple[Result, list[Array]]:
-        result = Result.model_validate_json((self.folder / f"{key}.json").read_bytes())
-        with (self.folder / f"{key}.npz").open("rb") as file, np.load(file) as arrays:
-            return result, [arrays[name] for name in arrays.files]
+        text = (self.folder / f"{key}.json").read_bytes()
+        with (self.folder / f"{key}.npz").open("rb") as file, np.load(file) as saved:
+            arrays = dict(saved)
+        if arrays.pop("check", digest(text)) != digest(text):
+            raise ValueError("damaged")
+        return Result.model_validate_json(text), list(arrays.values())
 
     def _attempt(self, job: StoredJob, arrays: list[Array]) -> Attempt:
         expected: Mapping[str, Expected] = self._expected[job.split]

@@ -3,27 +3,35 @@
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from ioai_core.errors import DataError, InvalidSubmission, PluginError, some
+from ioai_core.errors import DataError, InvalidSubmission, PluginError, UsageError, some
 from ioai_core.plugins.plugin import QUESTIONS
 from ioai_core.predictions import label_key, parsed
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.workplace import copy_files
 from ioai_core.sandbox.client import folder_of
-from ioai_core.types.dataset import Array, Fold, as_cells
+from ioai_core.types.dataset import Array, Dataset, Fold, as_cells
+from ioai_core.types.scoring import Expected, SubmissionFormat
 from ioai_core.types.split import Split
 from ioai_core.types.subtasks import Question, Subtask
 from ioai_core.worker.questions import INDEX, with_indexes
 from ioai_core.worker.slips import Slip
 
+Part: TypeAlias = Literal["public", "private"]
+
 
 class Answers:
-    def __init__(self, contest: Contest, folds: Mapping[str, Fold], file: Path | None) -> None:
-        """With no file, the hidden labels are those in the plugin's private/ folder, if any."""
-        self._contest, self._folds, self._file = contest, folds, file
+    def __init__(
+        self, contest: Contest, folds: Mapping[str, Fold], file: Path | None, live: bool = False
+    ) -> None:
+        """With no file, the hidden labels are those in the plugin's private/ folder, if any.
+
+        When `live`, the private rows' labels are dropped as they are read.
+        """
+        self._contest, self._folds, self._given, self._live = contest, folds, file, live
         self._known: dict[tuple[str, str], Array | None] = {}
         self._asked = functools.cache(self._ask)
 
@@ -38,14 +46,57 @@ class Answers:
                 raise DataError(f"The scorer refuses a true answer. {error.faults[0]}") from None
         return self._known[key]
 
+    def rows(self, subtask: Subtask, split: Split, part: Part = "private") -> Array | None:
+        """The places of the rows that count, or None for all. With no private ones, the public."""
+        if split.is_fold or (usage := self._usage.get(subtask.name)) is None:
+            return None
+        part = "public" if self._live or "private" not in usage else part
+        return np.flatnonzero(usage == part)
+
+    def counted(self, subtask: Subtask, split: Split) -> Array | None:
+        truth, rows = self.of(subtask, split), self.rows(subtask, split)
+        return truth if truth is None or rows is None else truth[rows]
+
+    @functools.cached_property
+    def has_public_rows(self) -> bool:
+        return any("public" in usage for usage in self._usage.values())
+
     @functools.cached_property
     def hidden(self) -> dict[str, Array]:
-        contest = self._contest
-        if not (file := self._file or contest.private_answers()):
+        if not self._file:
             return {}
         from ioai_core.submissions.answers import read_answers
 
-        return read_answers(file, contest.dataset, contest.submission, [*contest.expected.values()])
+        truths = read_answers(self._file, *self._form())
+        return self._only_public(truths) if self._live else truths
+
+    @functools.cached_property
+    def _file(self) -> Path | None:
+        return self._given or self._contest.private_answers()
+
+    @functools.cached_property
+    def _usage(self) -> dict[str, Array]:
+        if not self._file:
+            return {}
+        from ioai_core.submissions.answers import read_usage
+
+        return read_usage(self._file, *self._form())
+
+    def _form(self) -> tuple[Dataset, SubmissionFormat, list[Expected]]:
+        return self._contest.dataset, self._contest.submission, [*self._contest.expected.values()]
+
+    def _only_public(self, truths: dict[str, Array]) -> dict[str, Array]:
+        if not self.has_public_rows:
+            raise UsageError(
+                f"--live needs public rows, and the answers of {self._contest.name} have none. "
+                "Give them a Usage column, as `new --public` does."
+            )
+        public = {name: usage == "public" for name, usage in self._usage.items()}
+        return {
+            name: truths[name][np.where(mask, np.arange(len(mask)), mask.argmax())]
+            for name, mask in public.items()
+            if mask.any() and name in truths
+        }
 
     def _find(self, subtask: Subtask, split: Split) -> Array | None:
         dataset, name = self._contest.dataset, subtask.name

@@ -106,21 +106,35 @@ class Contest:
                 raise PluginError(f"{self.name}: fold {number} of ioai_validation {fault}.")
         return [without_overlap(fold, self.dataset) for fold in folds]
 
-    def private_answers(self) -> Path | None:
+    @functools.cached_property
+    def hidden_inputs(self) -> dict[str, Path]:
+        """What private/ has in place of the data's files and folders of the same names."""
+        private = self.plugin.folder / "private"
+        inside = [*private.glob("*"), *private.glob("data/*")]
+        found = {path.name: path for path in inside if (self.folder / path.name).exists()}
+        # A test table that is alone in private/ is the answers.
+        return found if set(self._private_tables()) - set(found.values()) else {}
+
+    def private_answers(self, for_hidden_inputs: bool = False) -> Path | None:
         """The file in the plugin's private/ folder, if the data are the plugin's own."""
-        suffixes = (*DATA_SUFFIXES, ".txt", Path(self.submission.file_name).suffix.lower())
-        files = tables_among((self.plugin.folder / "private").glob("*"), suffixes)
-        own = (self.plugin.folder / "data").resolve()
-        if not files or not own.is_dir():
-            return None
-        if (
-            self.folder != own
-            and Contest(self.plugin).source.fingerprint != self.source.fingerprint
-        ):
+        files = [path for path in self._private_tables() if path not in self.hidden_inputs.values()]
+        if self.hidden_inputs and not for_hidden_inputs:
             return None
         if len(files) > 1:
             raise UsageError(f"{files[0].parent} holds several tables. Choose one with --answers.")
-        return files[0]
+        return next(iter(files), None)
+
+    def _private_tables(self) -> list[Path]:
+        suffixes = (*DATA_SUFFIXES, ".txt", Path(self.submission.file_name).suffix.lower())
+        files = tables_among((self.plugin.folder / "private").glob("*"), suffixes)
+        return files if files and self._has_own_data else []
+
+    @functools.cached_property
+    def _has_own_data(self) -> bool:
+        own = (self.plugin.folder / "data").resolve()
+        return own.is_dir() and (
+            self.folder == own or Contest(self.plugin).source.fingerprint == self.source.fingerprint
+        )
 
     def private_paths(self) -> list[Path]:
         """What no solution may read, wherever it lies."""

@@ -14,7 +14,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.submissions.whole import read_file, too_large, write_file
 from ioai_core.types.attempt import Attempt
-from ioai_core.types.dataset import Array
+from ioai_core.types.dataset import Array, take
 from ioai_core.types.records import Failure
 from ioai_core.types.scoring import Expected, Predictions, Read, Scorer, or_faults
 from ioai_core.types.split import Split
@@ -48,8 +48,13 @@ class Marked:
 
 
 def mark(
-    contest: Contest, split: Split, attempt: Attempt, truth_of: Callable[[Subtask], Array | None]
+    contest: Contest,
+    split: Split,
+    attempt: Attempt,
+    truth_of: Callable[[Subtask], Array | None],
+    rows_of: Callable[[Subtask], Array | None],
 ) -> Marked:
+    """Every row must be valid, and `rows_of` says which of them are scored."""
     marked = Marked(split, attempt, failure=attempt.failure)
     if attempt.failure:
         return marked
@@ -59,7 +64,7 @@ def mark(
     else:
         marked, read = _written_file(contest, marked)
     marks = {
-        each.name: _mark(each, split, read[each.name], truth_of)
+        each.name: _mark(each, split, read[each.name], truth_of, rows_of)
         for each in contest.subtasks
         if each.name in read
     }
@@ -140,7 +145,11 @@ def _by_plugin(function: Callable[..., Read], *arguments: object) -> Read:
 
 
 def _mark(
-    subtask: Subtask, split: Split, read: Read, truth_of: Callable[[Subtask], Array | None]
+    subtask: Subtask,
+    split: Split,
+    read: Read,
+    truth_of: Callable[[Subtask], Array | None],
+    rows_of: Callable[[Subtask], Array | None],
 ) -> Mark:
     expected = split.expected[subtask.name]
     if read is None:
@@ -156,9 +165,16 @@ def _mark(
         return Mark("unscored", predictions=read)
     places = split.places.get(subtask.name)
     groups = None if split.groups is None or places is None else split.groups[places]
-    return scored(
-        Mark("unscored", truth=truth, predictions=read, groups=groups), subtask.scorer, expected
-    )
+    if (rows := rows_of(subtask)) is not None:
+        if not len(rows):
+            return Mark("unscored", predictions=read)
+        truth, read, groups = (
+            truth[rows],
+            take(read, rows),
+            None if groups is None else groups[rows],
+        )
+    unscored = Mark("unscored", truth=truth, predictions=read, groups=groups)
+    return scored(unscored, subtask.scorer, expected)
 
 
 def scored(mark: Mark, scorer: Scorer, expected: Expected) -> Mark:

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from ioai_core.errors import UsageError
 from ioai_core.referee import admission
-from ioai_core.referee.answers import Answers
+from ioai_core.referee.answers import Answers, Part
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.job import Terms
 from ioai_core.referee.listener import Listener
@@ -38,6 +38,7 @@ class Referee:
         answers: Path | None = None,
         private: Iterable[Path] = (),
         folds: Sequence[Fold] | None = None,
+        live: bool = False,
     ) -> None:
         """`answers` and `folds` replace the problem's own."""
         self.contest, self.time_limit = contest, time_limit
@@ -50,7 +51,7 @@ class Referee:
         by_name = {
             split.name: fold for split, fold in zip(self.fold_splits, self.folds, strict=True)
         }
-        self.answers = Answers(contest, by_name, answers)
+        self.answers = Answers(contest, by_name, answers, live)
         self.runner = Runner(self.private, own_code=True)
 
     def solution(self, choice: str | Path | None) -> Solution:
@@ -117,7 +118,11 @@ class Referee:
         return Attempt(self.test.name, Output.of_files({file.name: file}, limit))
 
     def score(
-        self, splits: Sequence[Split], attempts: Iterable[Attempt], listener: Listener
+        self,
+        splits: Sequence[Split],
+        attempts: Iterable[Attempt],
+        listener: Listener,
+        part: Part = "private",
     ) -> Score:
         on_folds = self.held_out_subtasks if splits[0].is_fold else []
 
@@ -133,7 +138,9 @@ class Referee:
         marked, by_name = [], {split.name: split for split in splits}
         for attempt in attempts:
             split = by_name[attempt.split]
-            marked.append(mark(self.contest, split, attempt, functools.partial(truth, split)))
+            rows_of = functools.partial(self.answers.rows, split=split, part=part)
+            truth_of = functools.partial(truth, split)
+            marked.append(mark(self.contest, split, attempt, truth_of, rows_of))
             main = marked[-1].marks.get(self.contest.main.name)
             if split.is_fold and len(splits) > 1 and main and main.score is not None:
                 listener.fold_scored(attempt, self.contest.main.scorer.name, main.score)

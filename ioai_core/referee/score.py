@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ioai_core.errors import count_of
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.marking import Mark, Marked, pooled, scored
 from ioai_core.referee.verdicts import verdicts_of
@@ -22,13 +23,17 @@ class Score:
     subtasks: list[SubtaskScore]
     main: SubtaskScore
     attempts: list[Attempt]
-    marks: list[Mark]
-    """Those that the main subtask's score is the mean of."""
+    marks_by_subtask: dict[str, list[Mark]]
+    """Those that each score is the mean of."""
     failure: Failure | None
     fold_failure: Failure | None
     """Why a program that ran on the test set has no score on the folds."""
     submission: bytes | None
     notes: list[str]
+
+    @property
+    def marks(self) -> list[Mark]:
+        return self.marks_by_subtask[self.main.name]
 
     def fields(self, rules: Rules) -> dict[str, Any]:
         """What a run's record and a row of a ranking share."""
@@ -80,7 +85,7 @@ def score_of(contest: Contest, marked: Sequence[Marked], on_folds: Collection[st
         subtasks,
         next(each for each in subtasks if each.name == contest.main.name),
         [each.attempt for each in marked],
-        chosen[contest.main.name],
+        chosen,
         failure,
         None if failure else fold_failure,
         None if failure or last.split.is_fold else last.submission,
@@ -139,11 +144,11 @@ def _on_fold(failure: Failure, name: str, fix: str | None) -> Failure:
 
 
 def _refusal(marks: Sequence[Mark]) -> Failure:
-    faults = list(dict.fromkeys(fault for each in marks for fault in each.faults))
+    faults = [fault for own in dict.fromkeys(tuple(m.faults) for m in marks) for fault in own]
     if any(each.by_scorer for each in marks):
         fix = "Give each row the kind of answer that the statement asks for, within its range."
         return Failure(headline="cannot be scored", detail=faults[0], fix=fix)
-    more = f" There are {len(faults) - 3} more faults." * (len(faults) > 3)
+    more = f" There are {count_of(faults):,} faults in all." * (len(faults) > 3)
     return Failure(
         headline="is not a valid submission",
         detail=" ".join(faults[:3]) + more or "It answers no subtask.",

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from click import style
 
-from ioai_core.reports import words
+from ioai_core.reports import grades, words
 from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
-from ioai_core.types.rankings import CompareRecord, GradeRecord
+from ioai_core.types.rankings import CompareRecord, GradeRecord, RoundRecord
 from ioai_core.types.records import CheckRecord, CheckResult, RunRecord, SubtaskScore, VerifyRecord
 from ioai_core.types.subtasks import Question, Subtask
 
-WIDTH, MAX_EVIDENCE = 100, 4
+WIDTH, MAX_EVIDENCE, MAX_VERDICT = 100, 4, 90
 _COLOURS = {"ok": "green", "passed": "green", "broken": "red", "failed": "red"}
 _COLOURS |= {"off": "yellow", "skipped": "yellow", "missing": "yellow", "invalid": "red"}
 
@@ -109,11 +109,25 @@ def explore_text(record: ExploreRecord) -> str:
 
 def grade_text(record: GradeRecord) -> str:
     title = f"{record.problem} {words.on_data(record)}: {record.metric} on the {record.scored_on}"
+    return _ranking(title, grades.grade_table(record), grades.grade_notes(record), record)
+
+
+def round_text(record: RoundRecord) -> str:
+    title = plain(record.title)
+    return _ranking(title, grades.round_table(record), grades.round_notes(record), record)
+
+
+def _ranking(
+    title: str, table: words.Table, notes: list[str], record: GradeRecord | RoundRecord
+) -> str:
     paths = [record.page, record.spreadsheet, record.page.parent / "feedback"]
     files = zip(("Page", "Spreadsheet", "Feedback"), map(near, paths), strict=True)
-    ending = [_wrap(note, 2) for note in words.grade_notes(record)]
+    ending = [_wrap(note, 2) for note in notes]
+    if record.for_coach:
+        ending += [""] * bool(notes) + [style("  For the coach alone", fg="yellow", bold=True)]
+        ending += [*(_wrap(line, 4) for line in record.for_coach), ""]
     ending += [f"  {name:11}  {path}" for name, path in files]
-    return "\n".join([title, "", *_table(words.grade_table(record)), "", *ending])
+    return "\n".join([title, "", *_table(table), "", *ending])
 
 
 def check_text(record: CheckRecord) -> str:
@@ -171,6 +185,8 @@ def _wrap(text: str, indent: int) -> str:
 
 def _table(table: words.Table, header: bool = True) -> Iterable[str]:
     rows = [list(map(plain, row)) for row in [table.header] * header + table.rows]
+    for row in rows if table.header[-1] == "Verdict" else ():  # The pages have it in full.
+        row[-1] = textwrap.shorten(row[-1], MAX_VERDICT, placeholder="...")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
         cells = [

@@ -1,10 +1,9 @@
 """The phrases and cells that the terminal, the pages and the spreadsheet share."""
 
-import textwrap
 from dataclasses import dataclass
 
 from ioai_core.errors import some
-from ioai_core.types.rankings import NOT_RUN, CompareRecord, CompareRow, GradeRecord, GradeRow, Row
+from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, Row
 from ioai_core.types.records import Failure, ProblemRecord, RunRecord, SubtaskScore, Verdict
 
 NO_FINDINGS = "None of the patterns that explore looks for stands out from chance."
@@ -70,7 +69,7 @@ def subtask_faults(subtasks: list[SubtaskScore]) -> list[str]:
 
 
 def points(value: float | None) -> str:
-    return "" if value is None else f"{value:.4g}"
+    return "" if value is None else f"{round(value, 2) + 0:g}"
 
 
 def basis(record: RunRecord) -> str:
@@ -135,12 +134,12 @@ def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
     return Table(["", "Rule", "Measured", ""], rows)
 
 
-def verdict_of(row: Row) -> str:
+def verdict_of(row: Row, in_full: bool = True) -> str:
     if row.error is None:
         return shortfall(row.subtasks) or ("ok" if row.score is not None else "valid, unscored")
-    if row.error.rule:
+    if row.error.rule or not in_full:
         return row.error.headline
-    return textwrap.shorten(f"{row.error.headline}: {row.error.detail}", 70, placeholder="...")
+    return f"{row.error.headline}: {row.error.detail}"
 
 
 def gap_of(row: Row) -> str:
@@ -181,40 +180,4 @@ def compare_notes(record: CompareRecord) -> list[str]:
     if places := list(dict.fromkeys(row.published.on for row in record.rows if row.published)):
         other = ": other data than these" * record.data.practice
         notes.append(f"Published scores are on {' or '.join(places)}{other}.")
-    return notes
-
-
-def grade_table(record: GradeRecord) -> Table:
-    names = [f"#{each.name}" for each in record.rows[0].subtasks] if record.rows else []
-    names *= len(names) > 1
-
-    def cells(row: GradeRow) -> list[str]:
-        seconds = "" if row.seconds is None else f"{row.seconds:.2f}"
-        start = [str(row.rank or ""), row.solution, number(row.score), points(row.points)]
-        parts = [points(each.points) or number(each.score) for each in row.subtasks[: len(names)]]
-        return [*start, *parts, gap_of(row), seconds, verdict_of(row)]
-
-    header = [
-        "Rank",
-        "Entrant",
-        record.metric,
-        "Points",
-        *names,
-        "Gap to above",
-        "Seconds",
-        "Verdict",
-    ]
-    numeric = frozenset({0, *range(2, 4 + len(names)), 5 + len(names)})
-    table = Table(header, list(map(cells, record.rows)), numeric)
-    return table.without_empty_columns()
-
-
-def grade_notes(record: GradeRecord) -> list[str]:
-    notes = list(record.notes)
-    if not record.confined:
-        notes.insert(0, "UNCONFINED: entrants' code could have read the answers or each other.")
-    refusals = [row.error for row in record.rows if row.error and row.error.headline == NOT_RUN]
-    notes += dict.fromkeys(refusal.detail for refusal in refusals)
-    if kept := sum(row.stored for row in record.rows):
-        notes.append(f"{kept} of the {len(record.rows)} results were stored by an earlier command.")
     return notes

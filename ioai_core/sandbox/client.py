@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from ioai_core.errors import IoaiError
+from ioai_core.errors import MachineError
 from ioai_core.sandbox import launch
 from ioai_core.sandbox.libraries import to_preload
 from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Task
@@ -108,7 +108,7 @@ def execute(
         return Outcome(started=True)
     if outcome is None or not outcome.started:
         reason = printed.rpartition("\n")[2] or "it gave no reason"
-        raise IoaiError(f"A worker process could not start: {reason}")
+        raise MachineError(f"A worker process could not start: {reason}")
     return outcome
 
 

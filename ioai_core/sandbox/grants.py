@@ -5,6 +5,7 @@ import functools
 import os
 import site
 import sys
+import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def library_folders() -> frozenset[Path]:
     for prefix in (sys.prefix, sys.base_prefix):
         folders += [f"{prefix}/{name}" for name in ("bin", "lib", "lib64", "DLLs", "pyvenv.cfg")]
     folders += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    folders += (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)  # conda has its own.
     folders += [sys.executable, str(Path(__file__).parents[1])]
     return frozenset(Path(folder).resolve() for folder in folders if os.path.exists(folder))
 

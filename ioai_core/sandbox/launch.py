@@ -28,6 +28,8 @@ _INHERITED = (
     *("OPENBLAS_", "OMP_", "MKL_"),
 )
 
+LEFTOVERS = "leftovers"
+
 _lock = threading.RLock()
 
 
@@ -51,6 +53,12 @@ def workspace() -> Path:
     """This process's private folder for inputs and scratch folders."""
     with _lock:
         return _workspace()
+
+
+def remove_if_killed(draft: Path) -> None:
+    """The server outlives a killed command, and clears up its workspace and these."""
+    with (workspace() / LEFTOVERS).open("ab") as file:
+        file.write(os.fsencode(draft) + b"\0")
 
 
 def python_command(module: str, *arguments: str) -> list[str]:

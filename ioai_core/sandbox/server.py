@@ -12,8 +12,10 @@ import signal
 import socket
 import sys
 import traceback
+from pathlib import Path
 
 from ioai_core.sandbox import confinement, keeper, linux
+from ioai_core.sandbox.launch import LEFTOVERS
 from ioai_core.sandbox.libraries import preload
 
 
@@ -36,8 +38,15 @@ def main() -> None:
         signal.signal(signal.SIGTERM, lambda *_: _end_with(other))
         _serve(light)
         # The referee was killed, so it is left to us to clear up.
-        shutil.rmtree(sys.argv[1], ignore_errors=True)
+        _clear_up(Path(sys.argv[1]))
     os._exit(0)
+
+
+def _clear_up(workspace: Path) -> None:
+    with contextlib.suppress(OSError):
+        for draft in (workspace / LEFTOVERS).read_bytes().split(b"\0")[:-1]:
+            shutil.rmtree(draft, ignore_errors=True)
+    shutil.rmtree(workspace, ignore_errors=True)
 
 
 def _end_with(other: int) -> None:

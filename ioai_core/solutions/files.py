@@ -20,11 +20,15 @@ def from_source(name: str, source: str) -> Solution:
     return _from_parts(name, name, {0: source}, [], [])
 
 
+def cells_of(path: Path) -> dict[int, str]:
+    return read_cells(path) if path.suffix.lower() == ".ipynb" else {0: read_source(path)}
+
+
 def from_file(
     path: Path, name: str, roots: Sequence[Path], private: Sequence[Path] = ()
 ) -> Solution:
     """Helper modules are looked for under the roots, and nowhere else."""
-    cells = read_cells(path) if path.suffix.lower() == ".ipynb" else {0: read_source(path)}
+    cells = cells_of(path)
     # A file named as a library is, such as catboost.py, does not mean to import itself.
     return _from_parts(name, path.name, cells, roots, [*private, path.resolve()], path.resolve())
 

@@ -43,40 +43,57 @@ def within_limits(sizes: Iterator[tuple[Sequence[str], int]]) -> None:
             raise DataError(f"Its files come to more than {MAX_BYTES // 2**20} MB.")
 
 
-def candidates_in(files: Sequence[Path], name: str) -> tuple[dict[Path, Solution], list[DataError]]:
+def candidates_in(
+    files: Sequence[Path], name: str
+) -> tuple[dict[Path, Solution], dict[Path, DataError]]:
     """The scripts and notebooks that no other imports, and the errors of unreadable ones."""
-    found, errors = {}, []
+    found, errors = {}, {}
     for file in files:
         if file.suffix.lower() in SUFFIXES and file.name != "__init__.py":
             try:
                 found[file] = from_file(file, name, [file.parent])
             except DataError as error:
-                errors.append(error)
+                errors[file] = error
     imported = {file.parent / helper for file, each in found.items() for helper in each.helpers}
     return {file: each for file, each in found.items() if file not in imported} or found, errors
 
 
-def the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Solution:
+def is_starter(file: Path) -> bool:
+    return bool(_IS_STARTER.match(file.stem))
+
+
+def named_as_main(files: list[Path]) -> list[Path]:
+    """main.py is meant to be run, unless there is also a main_final.py. Otherwise all of them."""
+    stems = [file.stem.lower() for file in files]
+    if not set(stems) & set(MAIN_NAMES):
+        return files
+    return [file for file in files if any(name in file.stem.lower() for name in MAIN_NAMES)]
+
+
+def _the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Solution:
     """The one with hooks, or else the one program. Among several, the one named like main.py."""
     entries = [file for file, each in candidates.items() if not each.is_program] or list(candidates)
-    entries = [file for file in entries if not _IS_STARTER.match(file.stem)] or entries
-    entries = [file for file in entries if file.stem.lower() in MAIN_NAMES] or entries
+    entries = named_as_main([file for file in entries if not is_starter(file)] or entries)
     if len(entries) > 1:
         kind = "could be run" if candidates[entries[0]].is_program else "define hooks"
         raise DataError(
             f"Several files {kind}: {some(file.name for file in entries)}. "
             "Keep one, or name it main.py or main.ipynb."
         )
-    solution, home = candidates[entries[0]], entries[0].parent
+    return bundled(entries[0], candidates[entries[0]], files)
+
+
+def bundled(entry: Path, solution: Solution, files: Sequence[Path]) -> Solution:
+    """With the other files, in their places around it."""
     rest = {
-        Path(os.path.relpath(file, home)).as_posix(): file
+        Path(os.path.relpath(file, entry.parent)).as_posix(): file
         for file in files
-        if file != entries[0] and file.suffix.lower() != ".ipynb"
+        if file != entry and file.suffix.lower() != ".ipynb"
     }
     brought = {
         name: file.read_bytes() for name, file in rest.items() if name not in solution.helpers
     }
-    return replace(solution, files=brought, watched=tuple(map(str, [entries[0], *rest.values()])))
+    return replace(solution, files=brought, watched=tuple(map(str, [entry, *rest.values()])))
 
 
 def from_folder(folder: Path, leave_out: Callable[[Path], bool]) -> Solution:
@@ -91,7 +108,7 @@ def from_folder(folder: Path, leave_out: Callable[[Path], bool]) -> Solution:
         within_limits(sizes())
         candidates, errors = candidates_in(files, folder.name)
         if errors or not candidates:
-            raise errors[0] if errors else DataError("It holds no .py or .ipynb file.")
-        return the_entry(candidates, files)
+            raise next(iter(errors.values()), DataError("It holds no .py or .ipynb file."))
+        return _the_entry(candidates, files)
     except DataError as error:
         raise DataError(f"The folder {folder.name} is no solution. {error}") from None

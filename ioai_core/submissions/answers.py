@@ -1,5 +1,6 @@
 """Reads the hidden test labels: a perfect submission, or the test table with its targets."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 from ioai_core.errors import DataError, InvalidSubmission
 from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.files.text import WESTERN
+from ioai_core.submissions.sheet import USAGE
 from ioai_core.submissions.tables import Columns, Long
 from ioai_core.submissions.whole import read_file
+from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import column_names
 from ioai_core.types.dataset import Array, Dataset
 from ioai_core.types.scoring import Expected, Read, SubmissionFormat
@@ -36,17 +39,53 @@ def read_answers(
     return truths
 
 
+def read_usage(
+    path: Path, dataset: Dataset, form: SubmissionFormat, expected: Sequence[Expected]
+) -> dict[str, Array]:
+    """For each subtask, whether each row is public, private or ignored. Empty if none is said."""
+    columns = _columns_of(path, dataset, [USAGE])
+    if USAGE not in columns or USAGE in (*dataset.targets, *getattr(dataset.X_test, "columns", ())):
+        return {}
+    expected = [
+        replace(each, needs="any", n_targets=1, from_organisers=True, max_bytes=2**40)
+        for each in expected
+        if not each.any_rows
+    ]
+    table: SubmissionFormat = Columns(getattr(form, "id_column", None), USAGE)
+    if isinstance(form, Long) and name_key(form.columns[0]) in map(name_key, columns):
+        table = replace(form, columns=(*form.columns[:2], USAGE))
+    elif set(dataset.id_columns) <= set(columns) and (dataset.id_columns or isinstance(form, Long)):
+        table = Columns(dataset.id_columns, USAGE)
+    usage = {}
+    for each, found in zip(expected, read_file(table, path, expected), strict=True):
+        if isinstance(found, np.ndarray):
+            usage[each.subtask] = np.char.lower(found.astype(str))
+            if strange := set(usage[each.subtask].tolist()) - {"public", "private", "ignored"}:
+                raise DataError(
+                    f"{path.name} has the {USAGE} {strange.pop()!r}. "
+                    "Each row's must be Public, Private or Ignored."
+                )
+        elif found is not None and each.targets:
+            raise DataError(f"The {USAGE} column of {path.name} will not do. {found.faults[0]}")
+    return usage
+
+
+def _columns_of(path: Path, dataset: Dataset, known: Sequence[str]) -> list[str]:
+    """None if it is no table. It may still be a submission, which says more of what is wrong."""
+    if path.suffix.lower() in (*DATA_SUFFIXES, ".txt"):
+        with contextlib.suppress(DataError):
+            return column_names(path, [*dataset.id_columns, *known], dataset.encoding or WESTERN)
+    return []
+
+
 def _from_table(
     path: Path, dataset: Dataset, form: SubmissionFormat, expected: Sequence[Expected]
 ) -> list[tuple[Expected, Read]]:
     predicted = [each for each in expected if each.targets]
-    if not predicted or path.suffix.lower() not in (*DATA_SUFFIXES, ".txt"):
-        return []
     targets = list(dict.fromkeys(name for each in predicted for name in each.targets))
-    try:
-        columns = column_names(path, [*dataset.id_columns, *targets], dataset.encoding or WESTERN)
-    except DataError:  # It may still be a submission, which says more of what is wrong.
+    if not predicted:
         return []
+    columns = _columns_of(path, dataset, targets)
     if not set(targets) <= set(columns) or (
         isinstance(form, Long) and {*form.columns} <= {*columns}
     ):

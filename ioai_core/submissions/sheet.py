@@ -1,5 +1,6 @@
 """A submitted table: gives a subtask's values in the test file's order, or names each fault."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,17 +9,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ioai_core.errors import DataError, InvalidSubmission, listed, some
+from ioai_core.errors import DataError, InvalidSubmission, count_of, listed, some
 from ioai_core.files.text import WESTERN
 from ioai_core.predictions import conform, label_key
 from ioai_core.submissions.rows import match, places_of
 from ioai_core.tables import numbers
 from ioai_core.tables.keys import joined
+from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import Table, is_numeric, read_table
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Expected
 
 MAX_CELL_FAULTS = 60
+USAGE = "Usage"
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,9 @@ class Sheet:
             faults.append("The first column is an unnamed index. Save with to_csv(index=False).")
         if extra := [name for name in table.frame if name not in names]:
             faults.append(f"There is no place for {some(extra)}: the columns are {some(names)}.")
-        return cls(table, ids, [] if first.from_organisers else faults)
+        if first.from_organisers:
+            return cls(_with_ignored_filled(table, [*columns, *optional]), ids, [])
+        return cls(table, ids, faults)
 
     def only(self, rows: Array) -> Self:
         return replace(self, table=replace(self.table, frame=self.table.frame[rows]))
@@ -86,7 +91,9 @@ class Sheet:
         except numbers.AmbiguousCell as error:
             raise InvalidSubmission([*self.faults, str(error)]) from None
         cells = [fault for each in faults for fault in each]
-        if found := [*self.faults, *row_faults, *listed(cells, len(cells), MAX_CELL_FAULTS)]:
+        if rest := count_of(cells[MAX_CELL_FAULTS:]):
+            cells = listed(cells, MAX_CELL_FAULTS + rest, MAX_CELL_FAULTS)
+        if found := [*self.faults, *row_faults, *cells]:
             raise InvalidSubmission(found)
         return np.column_stack(values)[np.argsort(places)]
 
@@ -119,3 +126,15 @@ class Sheet:
         blank = np.setdiff1d(np.arange(self.table.first_row, rows[-1]), rows)
         empty = f" Empty rows: {some(blank)}." if len(blank) else ""
         return rows, [f"There are {len(rows):,} rows for {len(ids):,} test rows.{empty}"]
+
+
+def _with_ignored_filled(table: Table, columns: Sequence[str]) -> Table:
+    """Kaggle's ignored rows may hold anything. They get a neighbour's answer, and never count."""
+    frame = table.frame
+    usage = next((frame[name] for name in frame if name_key(name) == name_key(USAGE)), None)
+    if usage is None or not (ignored := usage.astype(str).str.lower() == "ignored").any():
+        return table
+    places = pd.Series(np.arange(len(frame))).mask(ignored.to_numpy()).ffill().bfill().fillna(0)
+    names = [n for n in columns if n in frame and not re.match("usage$|subtask", name_key(n))]
+    filled = {name: frame[name].to_numpy()[places.astype(int)] for name in names}
+    return replace(table, frame=frame.assign(**filled))

@@ -40,6 +40,10 @@ class Written(abc.ABC):
     @abc.abstractmethod
     def save_columns(self, path: Path, columns: Columns, without: Iterable[str] = ()) -> None: ...
 
+    @abc.abstractmethod
+    def save_with(self, path: Path, name: str, words: Sequence[str]) -> None:
+        """With one more column, whose cells need no quotes."""
+
     def save_without(self, path: Path, names: Iterable[str]) -> None:
         self.save_columns(path, self.columns(range(len(self.places))), names)
 
@@ -88,6 +92,10 @@ class _Text(Written):
         )
         self._save(path, text.getvalue())
 
+    def save_with(self, path: Path, name: str, words: Sequence[str]) -> None:
+        lines = zip([self._above, *self._rows], [name, *words], strict=True)
+        self._save(path, "".join(f"{a[:-1]}{self.layout.separator}{b}\n" for a, b in lines))
+
     def _spelt(self, cell: object) -> object:
         if isinstance(cell, float):
             return "" if cell != cell else repr(cell).replace(".", self.table.decimal_mark or ".")
@@ -115,3 +123,6 @@ class _Typed(Written):
     def save_columns(self, path: Path, columns: Columns, without: Iterable[str] = ()) -> None:
         kept = self._kept(without).items()
         write_typed(pd.DataFrame({self._frame.columns[p]: columns[key] for p, key in kept}), path)
+
+    def save_with(self, path: Path, name: str, words: Sequence[str]) -> None:
+        write_typed(self._frame.assign(**{name: words}), path)

@@ -93,6 +93,8 @@ class Problem(Frozen):
     """Other places where programs find the data: a path or a $VARIABLE, to a folder of the data."""
     working_folder: str = "/home/contestant/work"
     """Where the real judge starts a program."""
+    code_only: bool = False
+    """Whether `grade` refuses a finished submission, and runs the code that came with it."""
     waived: tuple[str, ...] = ()
     """Contract checks that the problem's author knows not to apply."""
 

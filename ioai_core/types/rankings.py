@@ -1,17 +1,18 @@
-"""The records of `compare` and `grade`."""
+"""The records of `compare`, `grade` and `round`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from ioai_core.types.base import Frozen
+from ioai_core.types.base import Frozen, Record
 from ioai_core.types.charts import Chart
 from ioai_core.types.problem import Published
 from ioai_core.types.records import Failure, ProblemRecord, Status, SubtaskScore, Verdict
 
 NOT_RUN = "was not run"
 """The headline for an entrant whose code was refused, through no fault of its own."""
+NEEDS_RULING = "needs a ruling"
 
 
 class Gap(Frozen):
@@ -68,12 +69,17 @@ class GradeRow(Row):
     stored: bool = False
     """Whether the result was kept from an earlier command."""
     feedback: Path
+    graded: str | None = None
+    """The file that was judged."""
+    ignored: list[str] = []
+    """The other files that might have been meant."""
+    public_score: float | None = None
 
 
 class GradeRecord(ProblemRecord):
     metric: str
     greater_is_better: bool
-    scored_on: Literal["hidden test labels", "validation folds"]
+    scored_on: Literal["hidden test labels", "public test labels", "validation folds"]
     confined: bool
     """False if any entrant's code ran with no confinement."""
     seed: int
@@ -83,3 +89,45 @@ class GradeRecord(ProblemRecord):
     page: Path
     spreadsheet: Path
     threads: int | None = None
+    alike: list[list[str]] = []
+    """Entrants with the same code or predictions."""
+    for_coach: list[str] = []
+    """What no page shows."""
+
+
+class Ruling(Frozen):
+    entrant: str
+    problem: str
+    file: str | None = None
+    points: float | None = Field(default=None, allow_inf_nan=False)
+    reason: str = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _decides_one_thing(self) -> Self:
+        if (self.file is None) == (self.points is None):
+            raise ValueError("Give either `file` or `points`")
+        return self
+
+
+class RoundRow(Frozen):
+    entrant: str
+    rank: int | None = None
+    total: float
+    points: dict[str, float | None]
+    """By problem. None where an entry could not be scored, through no fault of its own."""
+    is_known: bool
+    """False for a name that fits nobody on the roster, or several. It has no rank."""
+    rulings: list[Ruling]
+    results: dict[str, GradeRow]
+    """For the problems that it handed in."""
+    feedback: Path
+
+
+class RoundRecord(Record):
+    title: str
+    live: bool
+    rows: list[RoundRow]
+    problems: dict[str, GradeRecord]
+    for_coach: list[str]
+    page: Path
+    spreadsheet: Path

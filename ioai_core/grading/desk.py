@@ -1,0 +1,186 @@
+"""One entrant's way from a hand-in to a row: unpacked, picked, run or fetched, and scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+from ioai_core.errors import DataError, IoaiError, PluginError
+from ioai_core.grading.conditions import conditions_of, digest_of_entry
+from ioai_core.grading.discretion import without_its_words
+from ioai_core.grading.entry import Handout, NeedsRuling, Rule
+from ioai_core.grading.exports import HandIn
+from ioai_core.grading.likeness import code_print, prediction_prints
+from ioai_core.grading.machine import doubt_about
+from ioai_core.grading.node import Refused
+from ioai_core.grading.store import Result, Store
+from ioai_core.grading.unpacking import Unpacked
+from ioai_core.referee.answers import Part
+from ioai_core.referee.listener import Silent
+from ioai_core.referee.marking import Mark
+from ioai_core.referee.referee import Extent, Referee
+from ioai_core.referee.score import Score
+from ioai_core.referee.verdicts import verdicts_of
+from ioai_core.sandbox.client import Cancelled, scratch_folder
+from ioai_core.solutions.solution import Solution
+from ioai_core.storage import digest, page_name
+from ioai_core.types.attempt import Attempt, escapes_of, worst_of
+from ioai_core.types.rankings import NEEDS_RULING, NOT_RUN, GradeRow
+from ioai_core.types.records import Failure
+
+_CHOOSE = "Several files could count. Keep one, or name it in a round's [[ruling]]"
+
+
+class Executor(Protocol):
+    """This machine, or a cluster."""
+
+    capacity: int
+    libraries: str
+
+    def attempts(self, solution: Solution, names: list[str]) -> list[Attempt]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Graded:
+    row: GradeRow
+    key: str = ""
+    """Where its outputs are stored."""
+    confined: bool = True
+    prints: set[str] = field(default_factory=set)
+    doubt: str | None = None
+    plugin_fault: str | None = None
+
+
+class Desk:
+    def __init__(
+        self, referee: Referee, handout: Handout, store: Path, again: bool, has_hidden_inputs: bool
+    ) -> None:
+        self.referee, self.handout, contest = referee, handout, referee.contest
+        self._extent: Extent = "test set" if referee.answers.hidden else "folds"
+        self.splits = list(dict.fromkeys([*referee.splits(self._extent), referee.test]))
+        self.on_folds = self.splits[0].is_fold
+        for subtask in contest.subtasks:  # A fault in the answers must not become an entrant's.
+            referee.answers.of(subtask, referee.test)
+        self._store, self._again = Store(store, self.splits), again
+        self._conditions = conditions_of(referee, self.splits)
+        self._has_hidden_inputs = has_hidden_inputs
+        takes_files = not (contest.problem.code_only or has_hidden_inputs)
+        name = contest.submission.file_name
+        self._rule = Rule(handout, name, takes_files, not self.on_folds, self._reads)
+
+    def grade(self, hand_in: HandIn, ruled: str | None, executor: Executor) -> Graded:
+        """Whatever one entrant sets off costs only its row. A fault of the machine is raised."""
+        name, about = hand_in.name, dict[str, object]()
+        try:
+            with scratch_folder() as folder:
+                unpacked = Unpacked(folder, self.handout.is_in_its_place, self._rule.stays_closed)
+                unpacked.add(hand_in.members())
+                entry = self._rule.entry_in(unpacked, name, ruled)
+                about = {"graded": entry.name, "ignored": entry.ignored}
+                graded = self._judged(name, entry.content, executor)
+        except NeedsRuling as error:
+            about = {"ignored": error.candidates}
+            graded = replace(self._failed(name, NEEDS_RULING, error), doubt=_CHOOSE)
+        except Refused as error:
+            graded = self._failed(name, NOT_RUN, error)
+        except PluginError as error:
+            fault = "The problem's scorer or reader failed on it. The coach has been told."
+            graded = replace(self._failed(name, "cannot be graded", fault), plugin_fault=str(error))
+        except Exception as error:
+            is_ours = isinstance(error, IoaiError | OSError | MemoryError | Cancelled)
+            if is_ours and not isinstance(error, DataError):
+                raise
+            graded = self._failed(name, "cannot be graded", error if is_ours else repr(error)[:300])
+        about["notes"] = graded.row.notes + ["The export marks it as late."] * hand_in.is_late
+        return replace(graded, row=graded.row.model_copy(update=about))
+
+    def marks_of(self, key: str) -> list[Mark]:
+        """Outputs are read back two at a time, so memory does not grow with the class."""
+        stored = self._store.load(key)
+        return self._score(stored[1]).marks if stored else []
+
+    def prints_of_starters(self, executor: Executor) -> set[str]:
+        prints = set[str]()
+        for starter in self.handout.starters:
+            try:
+                prints |= self._judged(starter.name, starter, executor, keep=False).prints
+            except (Refused, PluginError):
+                continue
+        return prints
+
+    def _judged(
+        self, name: str, content: Solution | Path, executor: Executor, keep: bool = True
+    ) -> Graded:
+        key = digest(self._conditions, executor.libraries, name, digest_of_entry(content))
+        stored = None if self._again else self._store.load(key)
+        result, attempts = stored or self._run(name, content, executor)
+        if doubt := doubt_about(result.error, self.referee.terms.rules):
+            self._store.forget(key)
+        elif keep and not stored:
+            self._store.save(key, result, attempts)
+        score = self._score(attempts)
+        row = self._row(result, score).model_copy(update={"stored": bool(stored)})
+        if self.referee.answers.has_public_rows and not row.error:
+            public = self._score(attempts, "public").main.score
+            row = row.model_copy(update={"public_score": public})
+        if isinstance(content, Path):  # Its name is no fault, and the row shows it.
+            row = row.model_copy(update={"notes": []})
+        prints = set(prediction_prints(self.referee.contest, score))
+        if isinstance(content, Solution) and content.source.strip():
+            prints.add(code_print(content))
+        row = without_its_words(row) if self._has_hidden_inputs else row
+        return Graded(row, key, result.confined, prints, doubt)
+
+    def _run(
+        self, name: str, content: Solution | Path, executor: Executor
+    ) -> tuple[Result, list[Attempt]]:
+        referee, rules = self.referee, self.referee.terms.rules
+        if isinstance(content, Path):
+            return Result(solution=name), [referee.attempt_of(content)]
+        solution = referee.checked(referee.admit(content), rules)
+        splits = referee.splits(self._extent, solution.is_program)
+        attempts = executor.attempts(solution, [split.name for split in splits])
+        measured = worst_of(attempt.measured for attempt in attempts)
+        result = Result(
+            solution=name,
+            error=attempts[-1].failure,
+            n_features=measured.get("features"),  # type: ignore[arg-type]
+            seconds=measured.get("time"),  # type: ignore[arg-type]
+            verdicts=verdicts_of(attempts, rules),
+            confined=not escapes_of(attempts),
+            notes=referee.notes_on(solution, self._extent),
+        )
+        return result, attempts
+
+    def _reads(self, file: Path) -> bool:
+        try:
+            return not self.referee.judge_file(file).failure
+        except PluginError:
+            return False
+
+    def _score(self, attempts: Sequence[Attempt], part: Part = "private") -> Score:
+        names = [attempt.split for attempt in attempts]
+        splits = [split for split in self.splits if split.name in names]
+        return self.referee.score(splits, attempts, Silent(), part)
+
+    def _failed(self, name: str, headline: str, detail: object) -> Graded:
+        failure = Failure(headline=headline, detail=str(detail))
+        score = self._score([Attempt(self.referee.test.name, failure=failure)])
+        return Graded(self._row(Result(solution=name), score))
+
+    def _row(self, result: Result, score: Score) -> GradeRow:
+        failure = score.failure or score.fold_failure
+        return GradeRow(
+            solution=result.solution,
+            status=failure.status if failure else "ok",
+            score=score.main.score,
+            subtasks=score.subtasks,
+            n_features=result.n_features,
+            seconds=result.seconds,
+            verdicts=result.verdicts,
+            error=failure,
+            notes=score.notes + result.notes,
+            feedback=Path(page_name(result.solution)),
+        )

@@ -1,0 +1,181 @@
+"""The one rule that picks what to judge: hooks, then a finished submission, then a program."""
+
+import re
+import zipfile
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ioai_core.errors import DataError, UsageError, some
+from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.grading.likeness import code_print, print_of
+from ioai_core.grading.unpacking import Member, Unpacked
+from ioai_core.referee.workplace import HANDOUT_FOLDER
+from ioai_core.solutions.files import SUFFIXES, cells_of, from_source
+from ioai_core.solutions.folders import bundled, candidates_in, is_starter, named_as_main
+from ioai_core.solutions.notebook import to_python
+from ioai_core.solutions.solution import Solution
+from ioai_core.storage import file_digest
+from ioai_core.types.split import Files, each_file
+
+_IS_PLUGIN = re.compile(r"^def ioai_problem\(", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    content: Solution | Path
+    """Code, or a finished submission."""
+    ignored: list[str]
+    """The other files that might have been meant."""
+
+
+class NeedsRuling(DataError):
+    def __init__(self, candidates: list[str]) -> None:
+        self.candidates = candidates
+        super().__init__(f"It could be {some(candidates, 10)}.")
+
+
+class Handout:
+    """What the students were given."""
+
+    def __init__(self, code: Mapping[str, list[str]], data: Files) -> None:
+        """`code` has the cells of each notebook, and each script as one cell."""
+        self.starters = [
+            from_source(name, cells[0])
+            for name, cells in code.items()
+            if name.endswith(".py") and is_starter(Path(name))
+        ]
+        self.code_prints = set(map(code_print, self.starters))
+        self._texts = set(map(_text_of, code.values()))
+        self._data = each_file(data)
+        self._sizes = {name: path.stat().st_size for name, path in self._data.items()}
+        self._by_size = {size: name for name, size in self._sizes.items()}
+        self._inputs = {Path(name).name.lower() for name in data if "sample" not in name.lower()}
+
+    def is_in_its_place(self, member: Member) -> bool:
+        """A job finds the data there anyway, so they need not count against an entrant's limits."""
+        name = f"/{member.name}".partition(f"/{HANDOUT_FOLDER}/")[2]
+        return self._sizes.get(name) == member.size and Path(name).name.lower() in self._inputs
+
+    def has_data(self, file: Path) -> bool:
+        twin = self._by_size.get(file.stat().st_size)
+        is_same = twin and file_digest(self._data[twin]) == file_digest(file, remember=False)
+        return bool(is_same) or file.name.lower() in self._inputs
+
+    def has_code(self, file: Path, solution: Solution) -> bool:
+        if _text_of(cells_of(file).values()) in self._texts or _IS_PLUGIN.search(solution.source):
+            return True
+        # An earlier handout had another starter, whose model also ignored the inputs.
+        models = {name.split(".")[1] for name in solution.imports if name.startswith("sklearn.")}
+        is_untouched = code_print(solution) in self.code_prints or (
+            models == {"dummy"} and solution.source.count("def ") == 1
+        )
+        return is_starter(file) and is_untouched
+
+
+@dataclass(frozen=True)
+class Rule:
+    handout: Handout
+    submission_name: str
+    takes_files: bool
+    """False where the problem takes only code."""
+    can_score_files: bool
+    """False on the folds, where only code can run."""
+    reads: Callable[[Path], bool]
+    """Whether a file answers any subtask."""
+
+    def stays_closed(self, archive: Path) -> bool:
+        """Where the problem takes a zip, one with no code in it is the submission itself."""
+        if self.handout.has_data(archive):
+            return True
+        if not self.submission_name.lower().endswith(".zip"):
+            return False
+        with zipfile.ZipFile(archive) as opened:
+            return not any(name.lower().endswith((*SUFFIXES, ".zip")) for name in opened.namelist())
+
+    def entry_in(self, unpacked: Unpacked, entrant: str, ruled: str | None) -> Entry:
+        """`ruled` is the file that a ruling names."""
+        names = {path: name for name, path in unpacked.files.items()}
+        found, errors = candidates_in(list(names), entrant)
+        faults = unpacked.faults | {names[file]: error for file, error in errors.items()}
+        code = {file: each for file, each in found.items() if not self.handout.has_code(file, each)}
+        code = {file: code[file] for file in _distinct(code, lambda f: _prints(f, code[f]))}
+        tables = self._finished(names, has_code=bool(code))
+        if ruled is not None:
+            chosen = [_named(ruled, unpacked.files, entrant)]
+            code |= candidates_in(chosen, entrant)[0]
+        else:
+            chosen = self._first_kind(code, tables)
+        if len(chosen) > 1:
+            raise NeedsRuling(sorted(names[file] for file in chosen))
+        if not chosen:
+            raise next(iter(faults.values()), self._nothing(tables, bool(found)))
+        (file,) = chosen
+        ignored = sorted({*(names[each] for each in (*code, *tables)), *faults} - {names[file]})
+        content = bundled(file, code[file], unpacked.beside(file)) if file in code else file
+        return Entry(names[file], content, ignored)
+
+    def _first_kind(self, code: dict[Path, Solution], tables: list[Path]) -> list[Path]:
+        starters = [f for f, each in code.items() if code_print(each) in self.handout.code_prints]
+        hooks, programs = (
+            named_as_main([f for f in code if code[f].is_program == kind and f not in starters])
+            for kind in (False, True)
+        )
+        tables = tables * self.takes_files
+        return hooks or tables * self.can_score_files or programs or tables or starters[:1]
+
+    def _finished(self, names: dict[Path, str], has_code: bool) -> list[Path]:
+        """Those that read as a submission or have its name. Or else any, to show their faults."""
+        wanted = Path(self.submission_name.lower())
+        suffixes = TABLE_SUFFIXES if wanted.suffix in TABLE_SUFFIXES else (wanted.suffix,)
+        files = [
+            file
+            for file in names
+            if file.suffix.lower() in suffixes
+            and not self.handout.has_data(file)
+            and not any(name.startswith(f"{names[file]}/") for name in names.values())
+        ]
+        if len(files) > 1:
+            files = _distinct(files, lambda file: [file_digest(file, remember=False)])
+        if len(files) == 1 and not has_code:
+            return files
+        likely = [file for file in files if file.name.lower() == wanted.name or self.reads(file)]
+        return likely or files * (not has_code)
+
+    def _nothing(self, tables: list[Path], has_handouts_code: bool) -> DataError:
+        if tables:
+            return DataError("It has only a finished submission, and this problem takes only code.")
+        if has_handouts_code:
+            return DataError("It has only what came unchanged from the handout.")
+        suffix = Path(self.submission_name).suffix
+        return DataError(f"It has no .py, .ipynb or {suffix} file of its own.")
+
+
+def _distinct(files: Iterable[Path], keys_of: Callable[[Path], Iterable[Hashable]]) -> list[Path]:
+    """One of each set of copies: a notebook before its export, and then the shortest name."""
+    seen, kept = set[Hashable](), []
+    for file in sorted(files, key=lambda path: (path.suffix.lower() != ".ipynb", len(str(path)))):
+        if seen.isdisjoint(keys := list(keys_of(file))):
+            kept.append(file)
+        seen.update(keys)
+    return kept
+
+
+def _prints(file: Path, solution: Solution) -> list[str]:
+    """Of the cells that are run, and of all of them, as an export has them."""
+    cells = map(to_python, cells_of(file).values())
+    return [code_print(solution), print_of([*cells, *solution.helpers.values()])]
+
+
+def _text_of(cells: Iterable[str]) -> str:
+    return "\n".join(filter(None, map(str.strip, cells)))
+
+
+def _named(name: str, files: dict[str, Path], entrant: str) -> Path:
+    name = name.replace("\\", "/")
+    found = [name] if name in files else [each for each in files if each.endswith(f"/{name}")]
+    if len(found) != 1:
+        has = some(found or files, 10) or "no files"
+        raise UsageError(f"A ruling names {name}, and {entrant} has {has}.")
+    return files[found[0]]

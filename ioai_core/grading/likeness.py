@@ -1,0 +1,89 @@
+"""Finds entrants with the very same code or predictions. It keeps only a few digests of each."""
+
+import ast
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+import numpy as np
+
+from ioai_core.predictions import certain
+from ioai_core.referee.contest import Contest
+from ioai_core.referee.fingerprints import digest_of
+from ioai_core.referee.score import Score
+from ioai_core.solutions.imports import is_python, parse
+from ioai_core.solutions.solution import Solution
+from ioai_core.storage import digest
+from ioai_core.types.dataset import Array
+from ioai_core.types.scoring import Expected
+
+
+def code_print(solution: Solution) -> str:
+    helpers = (text for _, text in sorted(solution.helpers.items()))
+    return print_of([*solution.code.parts.values(), *helpers])
+
+
+def print_of(sources: Iterable[str]) -> str:
+    """The same whatever the comments, docstrings, spacing and cuts between cells."""
+    return digest(*(piece for source in sources for piece in _pieces(source)))
+
+
+def _pieces(source: str) -> Iterator[str]:
+    if not is_python(source):
+        yield "".join(source.split())
+    for statement in parse(source).body:
+        pending: list[object] = [statement]
+        words = []
+        while pending:
+            match node := pending.pop():
+                case ast.Expr(value=ast.Constant()):
+                    pass
+                case ast.AST():
+                    words.append(type(node).__name__)
+                    pending += [value for _, value in ast.iter_fields(node)]
+                case list():
+                    words.append("[")
+                    pending += node
+                case _:
+                    words.append(repr(node))
+        yield from [" ".join(words)] * bool(words)
+
+
+def prediction_prints(contest: Contest, score: Score) -> Iterator[str]:
+    """One for each predicted subtask, unless its answers are all right or all the same."""
+    for subtask in contest.predicted:
+        marks, expected = score.marks_by_subtask[subtask.name], contest.expected[subtask.name]
+        if any(mark.predictions is None for mark in marks):
+            continue
+        values = [np.asarray(mark.predictions) for mark in marks]
+        pairs = zip(values, marks, strict=True)
+        if not all(_is_constant(own) or _is_right(own, m.truth, expected) for own, m in pairs):
+            yield digest(subtask.name, *map(digest_of, values))
+
+
+def _is_constant(values: Array) -> bool:
+    return digest_of(values[1:]) == digest_of(values[:-1])
+
+
+def _is_right(values: Array, truth: Array | None, expected: Expected) -> bool:
+    if truth is None:
+        return False
+    if expected.needs == "clusters":
+        pairs = set(zip(values.tolist(), truth.tolist(), strict=True))
+        return len(pairs) == len(set(values.tolist())) == len(set(truth.tolist()))
+    right = np.asarray(certain(truth, expected))
+    if values.dtype.kind == "f" and right.dtype.kind in "biuf":
+        return bool(np.allclose(values, right, rtol=1e-9, atol=0))
+    return bool(np.array_equal(values, right)) or digest_of(values) == digest_of(right)
+
+
+def groups_alike(prints: Mapping[str, Collection[str]]) -> list[list[str]]:
+    """The entrants that are linked through any print that they share."""
+    first: dict[str, str] = {}
+    groups = {name: [name] for name in prints}
+    for name, own in prints.items():
+        for each in own:
+            smaller, larger = sorted((groups[name], groups[first.setdefault(each, name)]), key=len)
+            if smaller is not larger:
+                larger += smaller
+                groups |= dict.fromkeys(smaller, larger)
+    distinct = {id(group): group for group in groups.values() if len(group) > 1}
+    return sorted(map(sorted, distinct.values()))

@@ -1,0 +1,61 @@
+"""Gives a class its points, which on IOAI's scale depend on the best entrant."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ioai_core.referee.constants import best_constant_score
+from ioai_core.referee.referee import Referee
+from ioai_core.referee.score import points_for, total
+from ioai_core.types.points import RelativeScale
+from ioai_core.types.rankings import NOT_RUN, GradeRow
+from ioai_core.types.split import Split
+from ioai_core.types.subtasks import Question, Subtask
+
+FULL_POINTS = 100
+
+
+def on_ioai_scale(referee: Referee, splits: Sequence[Split]) -> list[Subtask]:
+    """For a problem with no points. The subtasks that can be scored share them equally."""
+    baselines = {}
+    for subtask in referee.contest.subtasks:
+        on_folds = splits[0].is_fold and subtask.name in referee.held_out_subtasks
+        own = [s for s in splits if s.is_fold == on_folds and subtask.name in s.expected]
+        truths = [referee.answers.counted(subtask, split) for split in own]
+        if known := [truth for truth in truths if truth is not None and len(truth)]:
+            expected = referee.contest.expected[subtask.name]
+            baselines[subtask.name] = (
+                0
+                if isinstance(subtask, Question)
+                else best_constant_score(subtask.scorer, np.concatenate(known), expected)
+            )
+    share = FULL_POINTS / max(len(baselines), 1)
+    return [
+        replace(each, points=RelativeScale(baseline=baselines[each.name], points=share))
+        if each.name in baselines
+        else each
+        for each in referee.contest.subtasks
+    ]
+
+
+def with_points(
+    rows: Sequence[GradeRow], subtasks: Sequence[Subtask], overruled: Collection[str]
+) -> list[GradeRow]:
+    """What was not answered earns 0. An entrant whose points a ruling sets is not the best."""
+    best, rivals = {}, [row for row in rows if row.solution not in overruled]
+    for place, subtask in enumerate(subtasks):
+        scores = [score for row in rivals if (score := row.subtasks[place].score) is not None]
+        best[subtask.name] = max(scores, key=subtask.scorer.merit, default=0)
+    result = []
+    for row in rows:
+        parts, was_run = [], not (row.error and row.error.headline == NOT_RUN)
+        for subtask, part in zip(subtasks, row.subtasks, strict=True):
+            is_lost = subtask.points and was_run and (row.error or part.status != "unscored")
+            points: float | None = 0 if is_lost else None
+            if part.score is not None:
+                points = points_for(subtask, part.score, best)
+            out_of = subtask.points.most if subtask.points else None
+            parts.append(part.model_copy(update={"points": points, "out_of": out_of}))
+        result.append(row.model_copy(update={"subtasks": parts, "points": total(parts)}))
+    return result

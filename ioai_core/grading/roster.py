@@ -1,0 +1,94 @@
+"""Who is who across a round's exports. A name that fits nobody, or two people, is not guessed."""
+
+import itertools
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ioai_core.errors import DataError, some
+from ioai_core.grading.exports import HandIn, merged
+from ioai_core.tables.reader import column_names, read_table
+
+MAX_WORDS = 4
+_WITH_STROKES = str.maketrans("łøđħı", "lodhi")
+
+
+def _words(name: str) -> list[str]:
+    bare = unicodedata.normalize("NFKD", name.casefold()).translate(_WITH_STROKES)
+    return re.findall(r"[^\W_]+", "".join(c for c in bare if not unicodedata.combining(c)))
+
+
+class Roster:
+    """With no file, whoever hands something in is on it."""
+
+    def __init__(self, is_closed: bool = False) -> None:
+        self.is_closed, self.people = is_closed, list[str]()
+        self.problems: dict[str, str] = {}
+        """For each name that fits nobody or several, what to tell the coach."""
+        self._as_written: dict[str, set[str]] = defaultdict(set)
+        self._in_any_order: dict[str, set[str]] = defaultdict(set)
+
+    @classmethod
+    def read(cls, path: Path, encoding: str | None) -> "Roster":
+        columns = column_names(path, ["name"], encoding)
+        frame = read_table(path, ["name"], labels=columns, text=columns, encoding=encoding).frame
+        if frame["name"].hasnans:
+            raise DataError(f"{path.name}, row {frame['name'].isna().idxmax()} has no name.")
+        roster, counts = cls(is_closed=True), Counter(frame["name"])
+        for row, cells in frame.iterrows():
+            name = cells["name"] if counts[cells["name"]] == 1 else f"{cells['name']} (row {row})"
+            # A number, such as a year at school, could equal a file's name by chance.
+            others = [cell for cell in cells.dropna() if not cell.isdecimal() or len(cell) > 3]
+            roster.add(name, [*others, *(cell.partition("@")[0] for cell in others)])
+        return roster
+
+    def add(self, person: str, spellings: Iterable[str] = ()) -> None:
+        self.people.append(person)
+        for spelling in (person, *spellings):
+            words = _words(spelling)
+            self._as_written[" ".join(words)].add(person)
+            # Canvas runs the surname and the first name together.
+            for order in itertools.permutations(words) if len(words) <= MAX_WORDS else [words]:
+                self._in_any_order["".join(order)].add(person)
+
+    def find(self, name: str) -> list[str]:
+        if not (words := _words(name)):
+            return [name] * (name in self.people)
+        found = self._as_written[" ".join(words)] or self._in_any_order["".join(words)]
+        return [name] if len(found) > 1 and name in found else sorted(found)
+
+    def assign(self, problem: str, hand_ins: Sequence[HandIn]) -> list[HandIn]:
+        """One hand-in for each person, under that person's name."""
+        claims: dict[str, list[HandIn]] = defaultdict(list)
+        strangers: dict[str, list[HandIn]] = defaultdict(list)
+        for each in hand_ins:
+            numbered = self.find(f"{each.student} ({each.number})") if each.number else []
+            if len(found := numbered or self.find(each.student)) == 1:
+                claims[found[0]].append(each)
+                continue
+            strangers[name := each.name if each.number else each.student].append(each)
+            if found:
+                self.problems[name] = f"{name}, in {problem}, could be {some(found)}."
+            elif self.is_closed:
+                self.problems[name] = f"{name}, in {problem}, is not on the roster."
+        for person, own in list(claims.items()):
+            if self._are_different_people(own):
+                names = some(each.name for each in claims.pop(person))
+                for each in own:
+                    strangers[each.name].append(each)
+                    self.problems[each.name] = f"{names}, in {problem}, could each be {person}."
+        for name, own in strangers.items():
+            if not self.is_closed and name not in self.problems:
+                self.add(name, [own[0].student])
+            elif name in self.people:  # It must not pass for that person's.
+                self.problems[f"{name} (?)"] = self.problems.pop(name)
+                name = f"{name} (?)"
+            claims[name] += own
+        return [merged(person, own) for person, own in claims.items()]
+
+    def _are_different_people(self, own: Sequence[HandIn]) -> bool:
+        spellings = {" ".join(_words(each.student)) for each in own}
+        numbers = {each.number for each in own if each.number}
+        return len(numbers) > 1 or (len(spellings) > 1 and not self.is_closed)

@@ -1,0 +1,131 @@
+"""Copies what one entrant handed in, and opens the zips in it.
+
+Only plain files are copied, so no link or import can lead elsewhere.
+"""
+
+import contextlib
+import errno
+import functools
+import os
+import re
+import shutil
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from ioai_core.errors import DataError
+from ioai_core.solutions.folders import MAX_BYTES, is_stray, within_limits
+
+MAX_ZIPS = 20
+SWELLS_FROM, MAX_SWELLING = 20 * 2**20, 100
+"""Real code and tables shrink some ten times in a zip. Only an array of zeros shrinks far more."""
+_WAY_OUT = re.compile(r"\.\.[. ]*|.:.*")  # Windows drops dots and spaces at the end of a name.
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\0-\x1f]')
+_OF_A_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
+_IS_UTF8 = 0x800
+BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A file in a folder or a zip."""
+
+    name: PurePosixPath
+    size: int
+    open: Callable[[], IO[bytes]]
+    packed_size: int | None = None
+
+
+def members_of(archive: zipfile.ZipFile) -> Iterator[Member]:
+    for info in archive.infolist():
+        name = info.filename
+        if not info.flag_bits & _IS_UTF8:  # macOS writes UTF-8, and does not say so.
+            with contextlib.suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+        if path.parts and not info.is_dir():  # zipfile reads no more than the stated size.
+            read = functools.partial(archive.open, info)
+            yield Member(path, info.file_size, read, info.compress_size)
+
+
+@dataclass
+class Unpacked:
+    folder: Path
+    is_needless: Callable[[Member], bool]
+    stays_closed: Callable[[Path], bool]
+    files: dict[str, Path] = field(default_factory=dict)
+    """By names such as work.zip/main.py. Each zip has a folder of its own."""
+    faults: dict[str, DataError] = field(default_factory=dict)
+    """Of the zips that could not be opened."""
+    _folders: int = 0
+    _bytes: int = 0
+
+    def add(self, members: Iterable[Member], prefix: str = "") -> None:
+        wanted = []
+
+        def sizes() -> Iterator[tuple[tuple[str, ...], int]]:
+            for member in members:
+                _require_plain(member)
+                if not any(map(is_stray, member.name.parts)) and not self.is_needless(member):
+                    wanted.append(member)
+                    yield member.name.parts, member.size
+
+        within_limits(sizes())
+        self._folders, self._bytes = self._folders + 1, self._bytes + sum(m.size for m in wanted)
+        if self._folders > MAX_ZIPS + 1 or self._bytes > 2 * MAX_BYTES:
+            raise DataError(f"It has over {MAX_ZIPS} zips, or {2 * MAX_BYTES // 2**20} MB in all.")
+        home = self.folder / str(self._folders)
+        copies = {f"{prefix}{member.name}": _copy(member, home) for member in wanted}
+        self.files |= copies
+        for name, path in copies.items():
+            if path.suffix.lower() == ".zip":
+                self._open(name, path)
+
+    def beside(self, file: Path) -> list[Path]:
+        """The files of the same folder or zip."""
+        home = self.folder / file.relative_to(self.folder).parts[0]
+        return sorted(path for path in self.files.values() if path.is_relative_to(home))
+
+    def _open(self, name: str, path: Path) -> None:
+        try:
+            if not self.stays_closed(path):
+                with zipfile.ZipFile(path) as archive:
+                    self.add(members_of(archive), f"{name}/")
+        except (*BAD_ZIP, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in (None, *_OF_A_NAME):
+                raise
+            self.faults[name] = DataError(f"{name} cannot be opened: {str(error)[:100]}.")
+        except DataError as error:
+            self.faults[name] = DataError(f"{name}: {error}")
+
+
+def _require_plain(member: Member) -> None:
+    name = str(member.name)[:60]
+    if member.name.is_absolute() or any(map(_WAY_OUT.fullmatch, member.name.parts)):
+        raise DataError(f"It has a path that leads out of it: {name!r}.")
+    limit = max(SWELLS_FROM, MAX_SWELLING * (member.packed_size or member.size))
+    if member.size > limit and member.name.suffix != ".npy":
+        raise DataError(f"{name} would swell to {member.size // 2**20:,} MB, from a tiny zip.")
+
+
+def _copy(member: Member, folder: Path) -> Path:
+    """Any other OSError, such as a full disk's, is no fault of the entrant's and is passed on."""
+    target = folder.joinpath(*(_NOT_ON_WINDOWS.sub("_", part) for part in member.name.parts))
+    name = str(member.name)[:60]
+    try:
+        # Windows takes a name such as NUL.csv for a device, and two that differ in case for one.
+        if not Path(os.path.abspath(target)).is_relative_to(folder) or target.exists():
+            raise DataError(f"The name {name!r} is there twice, or is that of a device.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with member.open() as source, target.open("wb") as copy:
+            shutil.copyfileobj(source, copy)
+    except (*BAD_ZIP, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, *_OF_A_NAME):
+            raise
+        reason = getattr(error, "strerror", None) or str(error)[:100]
+        raise DataError(f"{name} cannot be unpacked: {reason}.") from None
+    return target

@@ -1,0 +1,136 @@
+"""`grade` on what students really hand in, as Moodle, Canvas and Google export it."""
+
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import LEAST_SQUARES, ZEROS, cli, notebook, write_files, write_plugin, zipped
+
+import ioai_core
+
+PROGRAM = """
+import pandas as pd
+pd.read_csv("test.csv").eval("y = 2 * a")[["id", "y"]].to_csv("submission.csv", index=False)
+"""
+
+
+@pytest.fixture
+def toy(tmp_path):
+    return write_plugin(tmp_path / "toy")
+
+
+def table(shift=0.0):
+    answers = pd.read_csv("toy/private/answers.csv")
+    return answers.assign(y=answers.y + shift).to_csv(index=False)
+
+
+def grade(source="class", **options):
+    record = ioai_core.grade("toy", source, trust_solutions=True, **options)
+    return {row.solution: row for row in record.rows}
+
+
+@pytest.mark.smoke
+@pytest.mark.parametrize(
+    ("names", "students"),
+    [
+        (
+            [
+                "Ana Pop_11_assignsubmission_file/s.csv",
+                "Ștefan Ion_12_assignsubmission_file_/w.zip",
+            ],
+            ["Ana Pop", "Ștefan Ion"],
+        ),
+        (
+            ["Ana Pop_11_assignsubmission_file_s.csv", "Ana Pop_12_assignsubmission_file_w.zip"],
+            ["Ana Pop (11)", "Ana Pop (12)"],
+        ),
+        (["popana_31_907_s-1.csv", "ionstefan_LATE_32_908_w.zip"], ["popana", "ionstefan"]),
+        (["anon_a1B2c_907_s.csv", "LATE_anon_Zz9y8_908_w.zip"], ["anon_a1B2c", "anon_Zz9y8"]),
+        (
+            ["Mock/Ana Pop - House Prices.csv", "Mock/House Prices - Ștefan Ion(1).zip"],
+            ["Ana Pop", "Ștefan Ion"],
+        ),
+        (["class/ana/final/s.csv", "class/stefan.zip"], ["ana", "stefan.zip"]),
+    ],
+)
+def test_each_student_has_one_row_under_their_own_name(toy, names, students):
+    contents = [table(1), zipped({"inner.zip": zipped({"x/preds.csv": table(2)})})]
+    files = dict(zip(names, contents, strict=True)) | {"__MACOSX/._x": ""}
+    if "assignsubmission" in names[0]:
+        files["Ana Pop_11_assignsubmission_onlinetext/onlinetext.html"] = "<p>Hello</p>"
+    Path("export.zip").write_bytes(zipped(files))
+    rows = grade("export.zip")
+    assert {name: round(row.score, 6) for name, row in rows.items()} == dict(
+        zip(students, [1, 2], strict=True)
+    )
+    assert rows[students[1]].graded.endswith(".zip/inner.zip/x/preds.csv")
+    assert bool(rows[students[1]].notes) == ("LATE" in names[1])
+
+
+def test_the_rule_that_picks_the_entry(toy):
+    cli("handout", "toy", "handout.zip")
+    with zipfile.ZipFile("handout.zip") as archive:
+        handout = {name: archive.read(name) for name in archive.namelist()}
+    book, train = notebook(LEAST_SQUARES), (toy / "data/train.csv").read_text()
+    exported = f"#!/usr/bin/env python\n# In[1]:\n{LEAST_SQUARES}"
+    cases = {
+        "hooks": ({"m.py": LEAST_SQUARES, "submission.csv": table(), "p.py": PROGRAM}, "m.py"),
+        "finished": ({"p.py": PROGRAM, "mine.csv": table(), "copy.csv": train}, "mine.csv"),
+        "program": ({"p.py": PROGRAM, "features.csv": "a,b\n1,2\n"}, "p.py"),
+        "copies": ({"w.ipynb": book, "w (1).ipynb": book, "w.py": exported}, "w.ipynb"),
+        "same twice": (
+            {"submission.csv": table(), "submission (1).csv": table()},
+            "submission.csv",
+        ),
+        "in the handout": (handout | {"toy/mine.csv": table()}, "toy/mine.csv"),
+        "edited": (handout | {"toy/starter.py": LEAST_SQUARES}, "toy/starter.py"),
+        "broken beside": ({"w.ipynb": "{", "submission.csv": table()}, "submission.csv"),
+        "only the handout": (handout, None),
+        "renamed starter": ({"mine.ipynb": handout["toy/starter.ipynb"]}, None),
+        "two tables": ({"submission.csv": table(), "submission (1).csv": table(1)}, None),
+        "two notebooks": ({"main.ipynb": book, "main final.ipynb": notebook(ZEROS)}, None),
+    }
+    for name, (files, _) in cases.items():
+        write_files(f"class/{name}", files)
+    write_files("class", {"Ana.ipynb": notebook(PROGRAM), "Ana.csv": table()})
+    rows = grade()
+    assert {name: row.graded for name, row in rows.items()} == {"Ana": "Ana.csv"} | {
+        name: file for name, (_, file) in cases.items()
+    }
+    assert all((row.status == "ok") == bool(row.graded) for row in rows.values())
+    assert rows["hooks"].ignored == ["p.py", "submission.csv"] and not rows["edited"].ignored
+    assert rows["two tables"].ignored == ["submission (1).csv", "submission.csv"]
+    assert "unchanged from the handout" in rows["only the handout"].error.detail
+    assert "<strong>mine.csv</strong>" in rows["finished"].feedback.read_text("utf-8")
+
+
+def test_a_problem_that_takes_only_code_runs_the_program(tmp_path):
+    write_plugin(tmp_path / "toy", problem="code_only=True")
+    write_files("class", {"a/p.py": PROGRAM, "a/submission.csv": table(), "b.csv": table()})
+    rows = grade()
+    assert rows["a"].graded == "p.py" and rows["a"].score > 0.5
+    assert "takes only code" in rows["b.csv"].error.detail
+
+
+def test_copies_are_reported_to_the_coach_alone(toy):
+    shuffled = "".join(["id,y\n", *table(1).splitlines(keepends=True)[:0:-1]])
+    respaced = f'"""Mine."""\n{LEAST_SQUARES}'.replace("    ", "\t").replace(":\n", ":  # Hm.\n")
+    files = {"a.csv": table(1), "b.csv": shuffled, "c.csv": table(2)}
+    files |= {"d.py": f"{LEAST_SQUARES}1 / 0", "e.ipynb": notebook(f"{respaced}1/0")}
+    files |= {"right1.csv": table(), "right2.csv": table()}
+    for name in ("start1.py", "start2.py"):
+        cli("starter", "toy", f"class/{name}")
+    write_files("class", files)
+    record = ioai_core.grade("toy", "class", trust_solutions=True)
+    assert record.alike == [["a.csv", "b.csv"], ["d.py", "e.ipynb"]]
+    folder = record.page.parent
+    assert "a.csv, b.csv" in (folder / "for-the-coach.txt").read_text("utf-8")
+    shared = [record.spreadsheet, *folder.rglob("*.html")]
+    assert not any("same code" in path.read_text("utf-8") for path in shared)
+
+
+def test_every_bad_row_is_counted(toy):
+    rows = "".join(f"{n},1\n" for n in range(100, 200))
+    write_files("class", {"a.csv": table() + rows})
+    assert "100 faults in all" in grade()["a.csv"].error.detail

@@ -1,0 +1,177 @@
+"""`round`: several problems, a roster and rulings; public rows; hidden inputs."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import ZEROS, cli, cli_json, notebook, toy_tables, write_files, write_plugin, zipped
+
+import ioai_core
+
+POINTS = "points=ioai.LinearScale(zero=4, full=0)"
+FIRST = ["Ana", "Ștefan", "Zoë", "Łukasz", "Wei", "María José"]
+STUDENTS = [f"{a} {b}" for b in ("Pop", "O'Neil", "Nowak", "Li", "Díaz") for a in FIRST]
+PROBLEM = '[[problem]]\nplugin = "{}"\nentrants = "{}"\n'
+RULING = '[[ruling]]\nentrant = "{}"\nproblem = "{}"\n{}\nreason = "The jury said so"\n'
+
+
+def table(shift=0.0, plugin="one"):
+    answers = pd.read_csv(f"{plugin}/private/answers.csv")[["id", "y"]]
+    return answers.assign(y=answers.y + shift).to_csv(index=False)
+
+
+def play(text, **options):
+    write_files(".", {"round.toml": text})
+    return ioai_core.round("round.toml", trust_solutions=True, **options)
+
+
+@pytest.fixture
+def one():
+    return write_plugin(Path("one"), problem=POINTS)
+
+
+def test_three_problems_and_30_students_in_messy_exports(one):
+    write_plugin(Path("two"), problem=POINTS)
+    write_plugin(Path("three"))
+    moodle, canvas, drive = {}, {}, {}
+    for n, name in enumerate(STUDENTS[:-1]):
+        first, _, last = name.rpartition(" ")
+        own = table(n / 10)
+        writes = notebook(f"open('submission.csv', 'w').write({own!r})")
+        work = [{"submission.csv": own}, {"w.zip": zipped({"a/p.csv": own})}][n % 2]
+        work = {"w.ipynb": writes} if n % 10 == 0 else work
+        for file, content in work.items():
+            moodle[f"{name}_{n}_assignsubmission_file/{file}"] = content
+            squashed = "".join(filter(str.isalpha, last + first)).lower()
+            canvas[f"{squashed}_{100 + n}_{900 + n}_{file}"] = content
+            stem, suffix = file.split(".")
+            drive[f"Three/{stem} - {name.upper()}.{suffix}"] = content
+    moodle["Ana Pop_0_assignsubmission_file/old.ipynb"] = notebook("1 / 0")
+    roster = "Name;Email\n" + "".join(
+        f"{name};s{n}@example.org\n" for n, name in enumerate(STUDENTS)
+    )
+    exports = {"m.zip": zipped(moodle), "c.zip": zipped(canvas), "d.zip": zipped(drive)}
+    problems = map(PROBLEM.format, ["one", "two", "three"], exports)
+    rulings = RULING.format("s0@example.org", "one", 'file = "w.ipynb"')
+    rulings += RULING.format("Stefan Pop", "two", "points = 1")
+    text = 'title = "Mock"\nroster = "roster.csv"\n' + "".join(problems) + rulings
+    write_files(".", exports | {"roster.csv": roster, "round.toml": text})
+
+    record = cli_json("round", "round.toml", "--trust-solutions")
+    rows = {row["entrant"]: row for row in record["rows"]}
+    assert sorted(rows) == sorted(STUDENTS)
+    constant = pd.read_csv("three/private/answers.csv").y.std(ddof=0)
+    for n, name in enumerate(STUDENTS[:-1]):
+        on_a_line, on_ioais = 100 * (1 - n / 40), 100 * max(0, 1 - n / 10 / constant)
+        points = {"one": on_a_line, "two": 1 if n == 1 else on_a_line, "three": on_ioais}
+        assert rows[name]["points"] == pytest.approx(points)
+        assert rows[name]["total"] == pytest.approx(sum(points.values()))
+    assert [rows[STUDENTS[n]]["rank"] for n in (0, 2, -1)] == [1, 2, 30]
+    assert rows[STUDENTS[-1]]["total"] == 0
+    with Path(record["spreadsheet"]).open(encoding="utf-8-sig", newline="") as file:
+        sheet = {row["entrant"]: row for row in csv.DictReader(file)}
+    assert sheet["Ana Pop"]["one file"] == "w.ipynb" and "jury" in sheet["Ștefan Pop"]["remarks"]
+    pages = [Path(row["feedback"]).read_text("utf-8") for row in rows.values()]
+    assert sum("Wei Li" in page for page in pages) == 1 and sum("jury" in p for p in pages) == 2
+
+
+def test_a_name_that_fits_nobody_or_two_is_reported_and_not_guessed(one):
+    roster = "name,email\nAna Pop,ana1@example.org\nAna Pop,ana2@example.org\nBo Li,\n"
+    files = {"Ana Pop.csv": table(), "ana2.csv": table(1), "Bob Lee.csv": table(2)}
+    write_files(write_files(".", {"roster.csv": roster}) / "class", files)
+    record = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class"))
+    assert [(row.entrant, row.rank, round(row.total)) for row in record.rows] == [
+        ("Ana Pop (row 3)", 1, 75),
+        ("Ana Pop (row 2)", 2, 0),
+        ("Bo Li", 2, 0),
+        ("Ana Pop", None, 100),
+        ("Bob Lee", None, 50),
+    ]
+    assert "could be Ana Pop (row 2), Ana Pop (row 3)" in record.for_coach[0]
+    assert "Bob Lee, in one, is not on the roster" in record.for_coach[1]
+
+
+def test_with_no_roster_the_exports_names_are_joined_and_namesakes_kept_apart(one):
+    write_plugin(Path("two"), problem=POINTS)
+    write_files("canvas", {"popana_1_7_s.csv": table(), "lowbo_2_8_s.csv": table(1)})
+    write_files("shared", {"Ana Pop.csv": table(2), "Li Wei.csv": table(1), "Wei Li.csv": table(3)})
+    rows = play(PROBLEM.format("one", "canvas") + PROBLEM.format("two", "shared")).rows
+    totals = {"Ana Pop": 150, "lowbo": 75, "Li Wei": 75, "Wei Li": 25}
+    assert {row.entrant: row.total for row in rows} == pytest.approx(totals)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("entrant = 'x'", "problem 1 entrant: There is no such key. Did you mean entrants"),
+        (RULING.format("anna", "one", "points = 1"), "Ruling 1 names anna. Did you mean ana"),
+        (RULING.format("ana", "on", "points = 1"), "Did you mean one"),
+        (RULING.format("ana", "one", ""), "either `file` or `points`"),
+        (RULING.format("ana", "one", "file = 'b.csv'"), "names b.csv, and ana has ana.csv"),
+        (RULING.format("ana", "one", "points = 1") * 2, "two rulings"),
+        ("[[problem", "is not TOML"),
+    ],
+)
+def test_a_fault_in_the_rounds_file_is_named(one, text, cause):
+    write_files("class", {"ana.csv": table()})
+    with pytest.raises(ioai_core.UsageError, match=cause):
+        play(PROBLEM.format("one", "class") + text)
+
+
+def test_live_shows_nothing_that_depends_on_a_private_row():
+    plugin = write_plugin(Path("one"))
+    answers = pd.read_csv(plugin / "private/answers.csv")
+    usage = np.array(["Public", "private", "Private", "Ignored"] * 5)
+    write_files("class", {"a.csv": table(np.where(usage == "Public", 1, 2)), "b.csv": table(1.5)})
+    with pytest.raises(ioai_core.UsageError, match="--live needs public rows"):
+        ioai_core.grade(plugin, "class", live=True)
+
+    def graded(private_shift, live):
+        y = (answers.y + private_shift * (usage != "Public")).where(usage != "Ignored")
+        answers.assign(y=y, usage=usage).to_csv(plugin / "private/answers.csv", index=False)
+        record = play(PROBLEM.format("one", "class"), live=live)
+        return [
+            row.model_dump(exclude={"feedback", "stored"}) for row in record.problems["one"].rows
+        ]
+
+    scores = [(r["solution"], r["score"], r["public_score"]) for r in graded(0, live=False)]
+    assert scores == [("b", *[pytest.approx(1.5)] * 2), ("a", pytest.approx(2), pytest.approx(1))]
+    assert graded(0, live=True) == graded(9, live=True)
+    assert graded(0, live=True)[0]["score"] == pytest.approx(1)
+
+
+def test_new_marks_a_share_of_the_answers_as_public(new):
+    toy_tables(Path("files"))
+    new("files", "--holdout", "0.5", "--public", "0.2")
+    assert (pd.read_csv("made/private/answers.csv").Usage == "Public").sum() == 6
+    write_files("class", {"a.py": ZEROS})
+    (row,) = ioai_core.grade("made", "class", trust_solutions=True).rows
+    assert row.public_score not in (None, row.score)
+
+
+def test_on_hidden_inputs_feedback_has_no_text_that_the_solution_chose(one):
+    hidden = pd.read_csv(one / "data/test.csv").assign(id=lambda t: t.id + 500, b=424242)
+    hidden.to_csv(one / "private/test.csv", index=False)
+    hidden.assign(y=2 * hidden.a)[["id", "y"]].to_csv(one / "private/answers.csv", index=False)
+    start = "import pandas as pd\ntest = pd.read_csv('test.csv'); b = str(test.b[0])\n"
+    files = {
+        "good.py": start + "test.eval('y = 2 * a')[['id', 'y']].to_csv(b + '.csv', index=False)",
+        "raises.py": start + "raise ValueError(b)",
+        "names.py": start + "raise type(f'E{b}Error', (Exception,), {})",
+        "writes.py": start + "open('submission.csv', 'w').write(f'id,y\\n{b},{b}x')",
+        "finished.csv": table(),
+    }
+    record = ioai_core.grade(one, write_files("class", files), trust_solutions=True)
+    rows = {row.solution: row for row in record.rows}
+    assert (
+        rows["good.py"].score == pytest.approx(0)
+        and "only code" in rows["finished.csv"].error.detail
+    )
+    assert rows["raises.py"].error.detail.startswith("ValueError.")
+    assert rows["raises.py"].error.place == "raises.py, line 3"
+    reports = filter(Path.is_file, record.page.parent.rglob("*"))
+    assert not any("424242" in path.read_text("utf-8") for path in reports)
+    assert ioai_core.verify(one, ioai_core.run(one).submission).score is None
+    cli("handout", "one", "out.zip")
