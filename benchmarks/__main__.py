@@ -25,6 +25,8 @@ BENCHMARKS = {
     "contests": tables.contests,
     "grade": grading.class_of_30,
     "grade-large": grading.national_round,
+    "notebooks": grading.notebooks,
+    "round": grading.large_round,
 }
 
 

@@ -1,11 +1,20 @@
-"""Grading Segment entrants, against a process for each and against RAMP."""
+"""Grading Segment entrants, against a process for each, RAMP and nbconvert."""
 
 import itertools
+import shutil
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
 
 import ioai_core
 from benchmarks.harness import cli, installed, peak_megabytes, process, race, seconds, versus
 from benchmarks.segment import make_data
+from ioai_core.sandbox.system import usable_cores
 
 Models = list[tuple[str, str, str]]
 HEAVY = [
@@ -23,6 +32,24 @@ ENTRANT = """\
 from sklearn.{module} import {name}
 def ioai_features(): return lambda X: X.select_dtypes("number")
 def ioai_model(): return {name}({settings})
+"""
+PROGRAM = """\
+import pandas as pd
+from sklearn.{module} import {name}
+
+train, test = (pd.read_csv(f"{{n}}.csv", index_col="CustomerID") for n in ("train", "test"))
+y, numbers = train.pop("Cluster"), train.select_dtypes("number").columns
+
+test["Cluster"] = {name}({settings}).fit(train[numbers], y).predict(test[numbers])
+test["Cluster"].to_csv("submission.csv")
+"""
+ROUND_PROBLEM = """\
+[[problem]]
+name = "{name}"
+plugin = "segment"
+data = "data"
+answers = "data/answers.csv"
+entrants = "{name}{size}.zip"
 """
 RAMP_ENTRANT = """\
 from sklearn.{module} import {name}
@@ -98,4 +125,57 @@ def national_round() -> None:
         command = (installed("ioai-run"), *GRADE, f"weighed{size}", *arguments)
         peaks.append(peak_megabytes(*command, whole_tree=False))
     versus("`grade`, 1,000 entrants", times[1], "ten times 100", 10 * times[0])
+    versus("The referee's private memory there", peaks[1], "with 100", peaks[0], "MB")
+
+
+def notebooks() -> None:
+    make_data(104)
+    paths = write_class(30, "class", LIGHT, PROGRAM, "{}/work.ipynb")
+    for path in paths:
+        cells = map(nbformat.v4.new_code_cell, path.read_text().split("\n\n"))
+        nbformat.write(nbformat.v4.new_notebook(cells=list(cells)), path)
+    shutil.copytree("class", "theirs")
+    for folder, name in itertools.product(Path("theirs").iterdir(), ("train.csv", "test.csv")):
+        shutil.copy(f"data/{name}", folder)
+    convert = installed("jupyter"), "nbconvert", "--execute", "--inplace"
+    at_once, outs = len(usable_cores()), (f"out{number}" for number in itertools.count())
+
+    def with_nbconvert() -> None:
+        with ThreadPoolExecutor(at_once) as pool:
+            list(pool.map(lambda path: process(*convert, path)(), Path("theirs").glob("*/*.ipynb")))
+
+    ours, call, theirs = race(
+        lambda: cli(*GRADE, next(outs), "class", "--answers", "data/answers.csv")(),
+        lambda: ioai_core.grade(
+            "segment", "class", data="data", answers="data/answers.csv", out=next(outs)
+        ),
+        with_nbconvert,
+        rounds=2,
+        warm=False,
+    )
+    versus("`grade`, 30 light notebooks", ours, f"nbconvert, {at_once} at once", theirs)
+    versus("The same from Python", call, "nbconvert", theirs)
+
+
+def large_round() -> None:
+    """One problem is handed in as programs, and two as finished submissions."""
+    make_data(105)
+    answers, rng = pd.read_csv("data/answers.csv"), np.random.default_rng(0)
+    times, peaks = [], []
+    for size in (100, 1000):
+        write_class(size, f"a{size}", LIGHT, PROGRAM, "{}_1_assignsubmission_file/work.py")
+        shutil.make_archive(f"a{size}", "zip", f"a{size}")
+        for problem in "bc":
+            with zipfile.ZipFile(f"{problem}{size}.zip", "w") as export:
+                for n in range(size):
+                    guess = answers.Cluster.where(rng.random(len(answers)) < 0.8, 0)
+                    text = answers.assign(Cluster=guess).to_csv(index=False)
+                    export.writestr(f"student{n}_{n}_7_submission.csv", text)
+        file = Path(f"{size}.toml")
+        file.write_text("".join(ROUND_PROBLEM.format(name=name, size=size) for name in "abc"))
+        command = (installed("ioai-run"), "round", file, "--out", f"out{size}")
+        start = time.perf_counter()
+        peaks.append(peak_megabytes(*command, whole_tree=False))
+        times.append(time.perf_counter() - start)
+    versus("`round`, 1,000 students on three problems", times[1], "ten times 100", 10 * times[0])
     versus("The referee's private memory there", peaks[1], "with 100", peaks[0], "MB")

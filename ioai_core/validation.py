@@ -47,7 +47,8 @@ def stratified(dataset: Dataset, rng: Generator, folds: int = 5) -> list[Fold]:
 
 def grouped(dataset: Dataset, rng: Generator, column: str, folds: int = 5) -> list[Fold]:
     """Rows with one value in the column stay together. A timestamp groups by day."""
-    from ioai_core.tables.structure import column_in_test, groups_of, training_column
+    from ioai_core.tables.named_columns import column_in_test, training_column
+    from ioai_core.tables.structure import groups_of
 
     groups, in_test = groups_of(training_column(dataset, column)), column_in_test(dataset, column)
     places = rng.permutation(groups.max() + 1)[groups]
@@ -67,7 +68,8 @@ def time_ordered(
     Time may be in several columns, such as a year and a week, or else is the file's order. With a
     `series` column, each series is cut by its own times.
     """
-    from ioai_core.tables.structure import column_in_test, elapsed, training_column
+    from ioai_core.tables.named_columns import column_in_test, training_column
+    from ioai_core.tables.structure import elapsed
 
     names = [column] if isinstance(column, str) else list(column or ())
 

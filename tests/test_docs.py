@@ -9,7 +9,7 @@ from support import ROOT, write_files
 from ioai_core.cli.commands import commands, run_command
 
 BLOCK = re.compile(
-    r'^```(sh|python|toml)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL
+    r'^```(sh|python|toml|csv)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL
 )
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 GUIDES = sorted(page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8")))

@@ -30,7 +30,6 @@ def grade(source="class", **options):
     return {row.solution: row for row in record.rows}
 
 
-@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("names", "students"),
     [

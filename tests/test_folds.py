@@ -1,5 +1,6 @@
 """A fold's held-out rows differ from its training rows as the test rows do."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import ioai_core
 from ioai_core import validation
 from ioai_core.referee.marking import Mark
 from ioai_core.referee.ranking import Resampled
+from ioai_core.tables.structure import structure_of
 
 NEAREST = """
 from sklearn.neighbors import KNeighborsClassifier
@@ -120,3 +122,48 @@ def ioai_model():
 """
     write_files("class", {"mine.py": counts})
     assert ioai_core.grade(plugin, "class").rows[0].score == score_of(counts, plugin)
+
+
+DAYS = pd.date_range("2015-01-01", periods=40, freq="MS").repeat(5)
+ROW = np.arange(200)
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"when": DAYS.strftime("%d-%b-%y")}, "come later in when"),
+        ({"when": DAYS.strftime("%b-%y")}, "come later in when"),
+        ({"when": DAYS.strftime("%d/%m/%Y")}, "come later in when"),
+        ({"when": ["2051-01-01", *DAYS[1:].astype(str)]}, "come later in when"),
+        ({"week": [f"W{n // 5}" for n in ROW]}, "come later in week"),
+        ({"Year": DAYS.year, "Month": DAYS.strftime("%B")}, "come later in Year and Month"),
+        ({"id": [f"s{n % 5}_{day:%Y-%m-%d}" for n, day in enumerate(DAYS)]}, r"later in id\[1\]"),
+        ({"id": [f"P{n // 4}_{n % 4}" for n in ROW]}, r"new values of id\[0\]"),
+        ({"town": ROW % 7, "age": ROW % 11}, None),
+        ({"Nr. crt.": ROW}, None),
+    ],
+)
+def test_what_sets_the_test_rows_apart_is_found_however_it_is_written(columns, expected):
+    table = numbered(coin_flips(200)).assign(**columns)
+    save("toy/data", train=table[:160], test=table[160:].drop(columns="y"))
+    found = structure_of(ioai_core.load_tables(Path("toy/data"), target="y", id_column="id"))
+    assert re.search(expected, str(found)) if expected else found is None
+
+
+def test_new_pairs_of_two_columns_give_folds_and_an_unlike_validation_file_is_left_out(new):
+    pairs = np.random.default_rng(0).permutation(36).repeat(8)
+    table = numbered(coin_flips(288).assign(school=pairs // 6, form=pairs % 6))
+    known, test = table[:240], table[240:].drop(columns="y")
+    printed = new(save(train=known[known.id % 4 > 0], val=known[known.id % 4 == 0], test=test))
+    assert "grouped:school+form" in printed and "val.csv do not, so it is left out" in printed
+
+
+def test_with_no_test_table_groups_are_kept_whole_and_time_is_asked_about(new):
+    people = coin_flips(60).assign(patient=range(60))
+    table = numbered(people.loc[people.index.repeat(4)]).assign(a=np.sin(range(240)))
+    flags = ["--target", "y", "--holdout", "0.25"]
+    in_time = table.assign(day=pd.date_range("2024-01-01", periods=240))
+    assert "--folds time:day" in new(save(train=in_time), *flags, status=2)
+    new(save(train=table.sample(frac=1, random_state=0)), *flags)
+    train, test = (pd.read_csv(f"made/data/{name}.csv") for name in ("train", "test"))
+    assert not set(train.patient) & set(test.patient)

@@ -187,6 +187,7 @@ def test_each_entrant_gets_one_core_of_its_own(toy):
     assert grade(jobs=1)["a.py"].status == "ok"
 
 
+@pytest.mark.slow
 @posix
 def test_a_cluster_that_loses_a_worker_gives_the_local_scores(toy):
     import distributed

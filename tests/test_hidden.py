@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import cli, save, write_plugin
+from support import cli, save, write_files, write_plugin
 
 RNG = np.random.default_rng(0)
 
@@ -17,12 +17,13 @@ def read(*names):
 
 def test_a_holdout_of_a_sorted_file_tells_nothing_and_cannot_be_repeated(new):
     table = pd.DataFrame({"id": range(900), "a": RNG.random(900), "y": np.repeat([0, 1, 2], 300)})
-    source = save(train=table.assign(photo_id=[f"c{n // 300}_{n}" for n in table.id]))
+    names = {"photo_id": [f"c{n // 300}_{n}" for n in table.id], "No": table.id + 1}
+    source = save(train=table.assign(**names, sample=[f"S{n}" for n in table.id]))
     new(source, "--target", "y", "--holdout", "0.3")
     train, test, answers, rows = read(
         "data/train", "data/test", "private/answers", "private/holdout/rows"
     )
-    for clue in (pd.Series(test.index), test.id, test.photo_id):
+    for clue in (pd.Series(test.index), test.id, test.photo_id, test.No, test["sample"]):
         assert abs(clue.corr(answers.y)) < 0.3
     assert abs(train.id.corr(train.y)) < 0.2
     original = table.iloc[rows.set_index("id")["original id"][test.id]]
@@ -68,6 +69,27 @@ def test_an_input_with_the_next_rows_label_is_named_until_it_is_dropped(new):
     shutil.rmtree("made")
     new(*flags, "--drop", "yesterday")
     assert "yesterday" not in read("data/test")[0]
+
+
+def test_a_lag_is_found_within_its_series_in_a_shuffled_file(new):
+    rows = pd.MultiIndex.from_product([range(5), pd.date_range("2024-01-01", periods=60)])
+    table = rows.to_frame(False, ["shop", "day"]).assign(y=RNG.normal(size=300).round(3))
+    table = table.assign(lag=table.groupby("shop").y.shift()).sample(frac=1, random_state=0)
+    is_test = table.day > "2024-02-15"
+    printed = new(save(train=table[~is_test], test=table[is_test].drop(columns="y")), status=1)
+    assert "lag holds each row's label, in the next row by day within each shop" in printed
+
+
+def test_the_files_that_rows_name_come_along_under_names_that_tell_nothing(new):
+    labels = np.repeat(["cat", "dog"], 30)
+    paths = [f"photos/{label}/{label}{n}.png" for n, label in enumerate(labels)]
+    table = pd.DataFrame({"file": paths, "a": RNG.random(60), "y": labels})
+    write_files(save(train=table), dict(zip(paths, labels, strict=True)))
+    new("files", "--target", "y", "--holdout", "0.25")
+    test, answers = read("data/test", "private/answers")
+    assert [Path("made/data", file).read_text() for file in test.file] == answers.y.tolist()
+    listing = cli("handout", "made", "out.zip").stdout
+    assert "data/photos/0.png" in listing and "cat" not in listing + test.to_csv()
 
 
 def by_position(train, test):

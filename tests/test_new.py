@@ -219,3 +219,9 @@ def test_a_worked_answer_that_runs_out_of_time_does_not_stop_it(new, monkeypatch
     toy()
     assert "linear too slow" in new("plain")
     assert ioai_core.run("made").score < 1
+
+
+def test_the_worked_answer_takes_classes_such_as_a_half(new):
+    train, test = toy()
+    new(save(train=train.assign(y=0.5 + (train.a > 0)), test=test), "--metric", "accuracy")
+    assert ioai_core.run("made").score > 0.9

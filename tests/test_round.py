@@ -93,6 +93,7 @@ def test_a_name_that_fits_nobody_or_two_is_reported_and_not_guessed(one):
     assert "Bob Lee, in one, is not on the roster" in record.for_coach[1]
 
 
+@pytest.mark.smoke
 def test_with_no_roster_the_exports_names_are_joined_and_namesakes_kept_apart(one):
     write_plugin(Path("two"), problem=POINTS)
     write_files("canvas", {"popana_1_7_s.csv": table(), "lowbo_2_8_s.csv": table(1)})

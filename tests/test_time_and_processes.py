@@ -209,6 +209,7 @@ def test_nothing_outlives_the_referee(tmp_path, either_system, how):
 
 
 @confined
+@pytest.mark.slow
 def test_200_failing_runs_leave_no_process_or_open_file(tmp_path):
     failures = [
         "1 / 0",

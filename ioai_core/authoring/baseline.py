@@ -22,6 +22,7 @@ TRIAL_FOLDS, TRIAL_ROWS, TRIAL_SECONDS = 2, 10_000, 20
 MAX_BOOSTED_CLASSES = 20
 """Boosting grows a tree for each class in each round."""
 FREE_TEXT_WORDS = 6
+NONE_WORKS = "none that runs"
 _ONLY_THIS = """
 def ioai_model(subtask, usual=ioai_model):
     return usual() if subtask == {} else None
@@ -83,6 +84,8 @@ def _best(
     results = ", ".join(
         [*(f"{k} {scores[k]:.4g}" for k in ranked if k in scores), *map(" ".join, slow.items())]
     )
+    if not scores and all(each.rule is None for each in failures.values()):
+        return sources["linear"], f"{NONE_WORKS} ({results})"
     return sources[ranked[0]], f"{ranked[0]} ({subtask.scorer.name} in a trial: {results})"
 
 
@@ -102,6 +105,7 @@ def _candidates(X: Inputs, expected: Expected, metric: Metric) -> dict[str, str]
         "metric": metric.choice.kind,
         "regression": metric.needs == "values",
         "several_targets": expected.n_targets > 1,
+        "fractional_classes": expected.classes.dtype.kind == "f" and (expected.classes % 1).any(),
         "free_text": _free_text(X),
     }
     return {name: render("baseline.py", **shared, **options) for name, options in variants.items()}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ioai_core.authoring.attachments import Attachments, attachments_of
 from ioai_core.authoring.holdout import hold_out
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
@@ -26,8 +27,10 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
     paths = {role: path for role, path in sources.items() if path}
     names = {role: path.name for role, path in paths.items()}
     data.mkdir()
+    attached = attachments_of(reading)
     if reading.flags.holdout is not None:
-        answers = _with_holdout(reading, plan, plugin, names)
+        answers = _with_holdout(reading, plan, plugin, names, attached)
+        plan.files = [attached.new_folder] if attached else []
         paths = {role: path for role, path in paths.items() if role == "valid"}
     elif files.test is None:
         raise UsageError(
@@ -37,6 +40,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         if names["test"] == names.get("train"):
             names["test"] = f"test_{names['test']}"
         answers = _with_answers(reading, plan, plugin)
+        plan.files = attached.copy_to(data) if attached else []
         if files.sample and is_named_as_sample(files.sample):
             shutil.copyfile(files.sample, data / files.sample.name)
     if reading.flags.public is not None:
@@ -52,10 +56,12 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         r: name for r, name in names.items() if name != f"{r}.csv" or r not in ("train", "test")
     }
     plan.loading = unusual | plan.loading
-    return {"Data": ", ".join(names.values()), "Answers": answers}
+    return {"Data": ", ".join([*names.values(), *plan.files]), "Answers": answers}
 
 
-def _with_holdout(reading: Reading, plan: Plan, plugin: Path, names: dict[str, str]) -> str:
+def _with_holdout(
+    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments | None
+) -> str:
     if any("rows" in part.options for part in plan.parts):
         raise UsageError(
             "The subtasks have test rows of their own, and rows cut by --holdout would belong to "
@@ -67,7 +73,7 @@ def _with_holdout(reading: Reading, plan: Plan, plugin: Path, names: dict[str, s
             f"test.{ending}" if names["train"] != f"test.{ending}" else f"hidden.{ending}"
         )
     plan.id_columns = [name for name in plan.id_columns if name in reading.train.frame]
-    count = hold_out(reading, plan, plugin, names)
+    count = hold_out(reading, plan, plugin, names, files)
     return f"private/answers.csv, {count:,} rows cut from {names['train']}, shuffled and renumbered"
 
 

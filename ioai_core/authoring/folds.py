@@ -2,12 +2,18 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
 from ioai_core.authoring.plan import FOLDS, Choice, Folds
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
-from ioai_core.tables.structure import Structure, groups_of, structure_of
+from ioai_core.tables.dates import holds_dates
+from ioai_core.tables.named_columns import column_of, parts_of
+from ioai_core.tables.structure import Structure, groups_of, orders_in_time, structure_of
 
 USUAL_COUNT = 5
+MAX_GROUP_ROWS, FEWEST_GROUPS = 50, 20
 
 
 def folds_for(reading: Reading, has_classes: bool, subtask_column: str | None) -> Folds | None:
@@ -18,8 +24,11 @@ def folds_for(reading: Reading, has_classes: bool, subtask_column: str | None) -
     found = structure_of(reading.dataset(subtask_column)) if reading.test else None
     if reading.flags.folds:
         return _asked(reading, found)
-    if reading.validation_file():
-        return Folds("holdout")
+    unlike = ""
+    if valid := reading.validation_file():
+        if not found or structure_of(reading.dataset(test=valid)):
+            return Folds("holdout")
+        unlike = f", and those of {valid.name} do not, so it is left out"
     if found and found.kind == "either":
         name = found.columns[0]
         raise UsageError(
@@ -27,12 +36,54 @@ def folds_for(reading: Reading, has_classes: bool, subtask_column: str | None) -
             f"--folds time:{name}. If it names groups, give --folds grouped:{name}."
         )
     if found:
-        return _sized(
-            reading, Folds(found.kind, found.columns, found.series, f"the test rows {found}")
-        )
-    if reading.keep_id and reading.id_column and not reading.test:
+        reason = f"the test rows {found}{unlike}"
+        return _sized(reading, Folds(found.kind, found.columns, found.series, reason))
+    at_random = Folds("stratified" if has_classes else "kfold")
+    return at_random if reading.test else _from_training_alone(reading, at_random)
+
+
+def _from_training_alone(reading: Reading, at_random: Folds) -> Folds:
+    """No test table shows what is to be predicted, so the rows must."""
+    if reading.keep_id and reading.id_column:
         return _sized(reading, Folds("grouped", (reading.id_column,)))
-    return Folds("stratified" if has_classes else "kfold")
+    names = [n for n in reading.train.frame if n not in (*reading.targets, *reading.removed)]
+    if reading.id_column:
+        names += parts_of(reading.id_column, reading.train.frame[reading.id_column])
+    columns = {name: reading.cells(name) for name in names}
+    for time, _ in orders_in_time(columns):
+        first = columns[time.columns[0]]
+        keys = pd.DataFrame({n: columns[n] for n in (*time.columns, time.series) if n})
+        is_panel = not keys.duplicated().any() and keys.nunique().prod() <= 2 * len(keys)
+        is_in_order = first.is_monotonic_increasing and first.nunique() > 1
+        if (holds_dates(first) and is_in_order) or (is_panel and time.series):
+            spelt = ",".join(time.columns)
+            raise UsageError(
+                f"The rows follow {spelt}. To hide the latest, give --folds time:{spelt}. "
+                f"To hide rows at random, give --folds {at_random}."
+            )
+    counts = {name: _groups_with_one_label(columns[name], reading.labels) for name in names}
+    if name := min(filter(counts.get, counts), key=counts.__getitem__, default=None):
+        reason = f"rows with one {name} have one {reading.labels.name}"
+        return Folds("grouped", (name,), reason=reason)
+    return at_random
+
+
+def _groups_with_one_label(column: pd.Series, labels: pd.Series) -> int:
+    """How many small groups it makes, if a row's label can be looked up in its group."""
+    groups = groups_of(column)
+    count, order = int(groups.max()) + 1, np.argsort(groups, kind="stable")
+    is_pair = np.diff(groups[order]) == 0
+    is_small = count >= max(FEWEST_GROUPS, len(groups) / MAX_GROUP_ROWS)
+    if column.dtype.kind == "f" or not is_small or is_pair.mean() < 0.1:
+        return 0
+
+    def distance(y: pd.Series) -> float:
+        values = y.to_numpy()
+        apart = np.square(np.diff(values)) if y.dtype.kind == "f" else values[1:] != values[:-1]
+        return float(apart[is_pair].mean())
+
+    is_alike = distance(labels.iloc[order]) < 0.3 * distance(labels.sample(frac=1, random_state=0))
+    return count * is_alike
 
 
 def _asked(reading: Reading, found: Structure | None) -> Folds:
@@ -42,36 +93,34 @@ def _asked(reading: Reading, found: Structure | None) -> Folds:
     columns: tuple[str, ...] = ()
     if choice.kind in ("grouped", "time"):
         if given := choice.detail:
-            names = (
-                [given]
-                if given in reading.train.frame or choice.kind == "grouped"
-                else given.split(",")
+            names = [given] if given in reading.train.frame else given.split(",")
+            columns = tuple(
+                name
+                if column_of(name, reading.train.frame) is not None
+                else reading.column(name, "--folds")
+                for name in names
             )
-            columns = tuple(reading.column(name, "--folds") for name in names)
+            columns = ("+".join(columns),) if choice.kind == "grouped" else columns
         elif reading.keep_id:
             columns = tuple(reading.id_columns)
         elif found and found.kind in (choice.kind, "either"):
             columns = found.columns
         elif choice.kind == "grouped":
             raise UsageError("Name the column to group by, as in --folds grouped:COL.")
-    agrees = (
-        found is not None and found.columns == columns and found.kind in (choice.kind, "either")
-    )
+    agrees = found and found.columns == columns and found.kind in (choice.kind, "either")
     series = found.series if found and agrees else None
-    return _sized(
-        reading, Folds(choice.kind, columns, series, is_overruled=bool(found) and not agrees)
-    )
+    folds = Folds(choice.kind, columns, series, is_overruled=bool(found) and not agrees)
+    return _sized(reading, folds)
 
 
 def _sized(reading: Reading, folds: Folds) -> Folds:
     """Fewer than the usual five, where there are only a few groups or moments."""
     if not folds.columns:
         return folds
-    frame = reading.train.frame[list(folds.columns)]
-    count = (
-        groups_of(frame.iloc[:, 0]).max() + 1
-        if folds.kind == "grouped"
-        else len(frame.drop_duplicates()) - 1
-    )
+    columns = list(map(reading.cells, folds.columns))
+    if folds.kind == "grouped":
+        count = groups_of(columns[0]).max() + 1
+    else:
+        count = len(pd.concat(columns, axis=1).drop_duplicates()) - 1
     count = int(count * (1 - (reading.flags.holdout or 0)))
     return replace(folds, count=count) if 0 < count < USUAL_COUNT else folds

@@ -8,33 +8,41 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ioai_core.authoring.attachments import Attachments
 from ioai_core.authoring.plan import Folds, Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
 from ioai_core.repeats import repeat_by_nature, row_keys
-from ioai_core.tables.dates import holds_dates, in_iso
+from ioai_core.tables.dates import holds_dates
 from ioai_core.tables.layout import name_key
-from ioai_core.tables.structure import ID_NAME, elapsed, groups_of
+from ioai_core.tables.named_columns import ID_NAME, PART, counts_rows
+from ioai_core.tables.structure import elapsed, groups_of
 from ioai_core.tables.written import Written
 from ioai_core.types.dataset import Array
 
 MAP = "private/holdout/rows.csv"
 
 
-def hold_out(reading: Reading, plan: Plan, plugin: Path, names: dict[str, str]) -> int:
+def hold_out(
+    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments | None
+) -> int:
     """Writes the files of these names and the answers. Returns how many rows are hidden."""
     assert plan.folds and reading.flags.holdout
     frame, rng = reading.train.frame, np.random.default_rng()
-    order = _in_new_order(frame, plan.folds, rng)
+    order = _in_new_order(reading, plan.folds, rng)
     is_hidden = _rows_to_hide(reading, plan, plan.folds, rng)[order]
     if not 0 < is_hidden.sum() < len(order):
         raise UsageError(f"--holdout {reading.flags.holdout:g} would leave no rows on one side.")
     kept, hidden = order[~is_hidden], order[is_hidden]
-    renumbered = _new_numbers(reading, plan.folds, np.concatenate([kept, hidden]), rng)
+    numbers = np.argsort(np.concatenate([kept, hidden]))
+    renumbered = _new_names(reading, plan.folds, numbers, rng)
+    if files:
+        cells = files.renamed(frame[files.column], numbers.tolist(), plugin / "data")
+        renumbered[files.column] = np.array(cells)
 
     def save(written: Written, rows: Array, own: Array, name: str, without: list[str]) -> None:
         columns = written.columns(own.tolist())
-        new = {name_key(name): numbers[rows].tolist() for name, numbers in renumbered.items()}
+        new = {name_key(name): cells[rows].tolist() for name, cells in renumbered.items()}
         if written.table.has_index_column:
             new[name_key(written.layout.names[0])] = list(range(len(rows)))
         written.save_columns(plugin / "data" / name, columns | new, [*without, *reading.removed])
@@ -49,26 +57,24 @@ def hold_out(reading: Reading, plan: Plan, plugin: Path, names: dict[str, str]) 
     public.iloc[hidden][[*plan.id_columns, *plan.targets]].to_csv(
         plugin / "private/answers.csv", index=False
     )
-    files = [names["train"]] * len(kept) + [names["test"]] * len(hidden)
+    places = [names["train"]] * len(kept) + [names["test"]] * len(hidden)
     old = frame[list(renumbered)].add_prefix("original ").assign(**{"original row": frame.index})
     rows = pd.concat([public[list(renumbered)], old], axis=1).iloc[np.concatenate([kept, hidden])]
-    rows.assign(file=files).to_csv(plugin / MAP, index=False)
+    rows.assign(**{"now in": places}).to_csv(plugin / MAP, index=False)
     return len(hidden)
 
 
-def _moments(frame: pd.DataFrame, folds: Folds) -> tuple[Array, Array]:
-    series = frame[folds.series] if folds.series else None
-    return elapsed([frame[name] for name in folds.columns], series, len(frame))
+def _moments(reading: Reading, folds: Folds) -> tuple[Array, Array]:
+    series = reading.cells(folds.series) if folds.series else None
+    return elapsed(list(map(reading.cells, folds.columns)), series, len(reading.labels))
 
 
-def _in_new_order(frame: pd.DataFrame, folds: Folds, rng: np.random.Generator) -> Array:
+def _in_new_order(reading: Reading, folds: Folds, rng: np.random.Generator) -> Array:
     """Only the order of time stays."""
-    keys = [rng.random(len(frame))]
+    keys = [rng.random(len(reading.labels))]
     if folds.kind == "time":
-        keys += [
-            _moments(frame, folds)[0],
-            *([groups_of(frame[folds.series])] if folds.series else []),
-        ]
+        keys.append(_moments(reading, folds)[0])
+        keys += [groups_of(reading.cells(folds.series))] if folds.series else []
     return np.lexsort(keys)
 
 
@@ -76,19 +82,14 @@ def _rows_to_hide(reading: Reading, plan: Plan, folds: Folds, rng: np.random.Gen
     """Cut as the folds are: by time, by group, or with each class in its share."""
     frame, share = reading.train.frame, reading.flags.holdout or 0
     if folds.kind == "time":
-        moments, count = _moments(frame, folds)
+        moments, count = _moments(reading, folds)
         return np.asarray(moments + 1 > count * (1 - share))
     groups, kinds = np.arange(len(frame)), np.zeros(len(frame))
     if folds.kind == "grouped":
-        groups = groups_of(in_iso(frame[folds.columns[0]], reading.train.name))
+        groups = groups_of(reading.cells(folds.columns[0]))
     else:
-        unused = [
-            *plan.targets,
-            *reading.drop,
-            *reading.removed,
-            *filter(None, [reading.id_column]),
-        ]
-        inputs = frame.drop(columns=unused, errors="ignore")
+        unused = [*plan.targets, *reading.drop, *reading.removed, reading.id_column]
+        inputs = frame[[n for n in frame if n not in unused and not counts_rows(frame[n])]]
         if inputs.shape[1] and not repeat_by_nature(inputs):
             groups = np.unique(row_keys(inputs), return_inverse=True)[1]
         if plan.metric.needs != "values":
@@ -101,22 +102,25 @@ def _rows_to_hide(reading: Reading, plan: Plan, folds: Folds, rng: np.random.Gen
     return np.asarray(is_hidden.to_numpy()[groups])
 
 
-def _new_numbers(
-    reading: Reading, folds: Folds, order: Array, rng: np.random.Generator
+def _new_names(
+    reading: Reading, folds: Folds, numbers: Array, rng: np.random.Generator
 ) -> dict[str, Array]:
     """For each column that only names rows or groups. Dates and series keep their names."""
-    frame, numbers = reading.train.frame, {}
-    for name, column in frame.items():
-        is_group = folds.kind == "grouped" and name in folds.columns
-        is_name = name == reading.id_column or (ID_NAME.search(name) and column.dtype.kind != "f")
-        stays = name in (*reading.targets, folds.series) or (
-            folds.kind == "time" and name in folds.columns
-        )
-        if stays or not is_name or holds_dates(column) or len(reading.id_columns) > 1:
+    new, parts = {}, {m["whole"]: m for m in map(PART.fullmatch, folds.columns) if m}
+    staying = {*reading.targets, folds.series}
+    staying |= {*folds.columns, *parts} if folds.kind == "time" else set()
+    staying |= set(reading.id_columns) if len(reading.id_columns) > 1 else set()
+    for name, column in reading.train.frame.items():
+        if name in staying or holds_dates(column):
             continue
-        if is_group:
-            groups = groups_of(column)
-            numbers[name] = rng.permutation(groups.max() + 1)[groups]
-        elif column.is_unique:
-            numbers[name] = np.argsort(order)
-    return numbers
+        is_name = name == reading.id_column or (ID_NAME.search(name) and column.dtype.kind != "f")
+        if folds.kind == "grouped" and ((is_name and name in folds.columns) or name in parts):
+            groups = groups_of(reading.cells(folds.columns[0]))
+            new[name] = rng.permutation(groups.max() + 1)[groups]
+            if name in parts:
+                before = "0_" * int(parts[name]["place"])
+                pairs = zip(new[name], numbers, strict=True)
+                new[name] = np.array([f"{before}g{group}_{number}" for group, number in pairs])
+        elif (is_name and column.is_unique) or counts_rows(column):
+            new[name] = numbers
+    return new

@@ -45,6 +45,7 @@ def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
         decisions |= {f"Subtask {part.name}": _in_words(part, plan, metric_note) for part in parts}
     else:
         task = "regression" if metric.needs == "values" else f"{labels.nunique():,} classes"
+        task += " (assumed, as the metric is)" * (assumed and labels.dtype.kind == "i")
         decisions |= {"Task": task} if reading.targets else {}
         decisions |= {"Metric": f"{metric.choice}{metric_note}"}
     decisions |= {"Folds": str(plan.folds or "none"), "Submission": str(form)}

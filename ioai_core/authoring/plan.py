@@ -100,6 +100,8 @@ class Plan:
     """The call in `ioai.submissions`, as source."""
     loading: dict[str, object] = field(default_factory=dict)
     """Other arguments of `ioai.load_tables`."""
+    files: list[str] = field(default_factory=list)
+    """Patterns for the public files that the rows name."""
 
     @property
     def metric(self) -> Metric:

@@ -1,5 +1,7 @@
 """Works out which of a contest's columns are the target and the ID."""
 
+import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +14,8 @@ from ioai_core.predictions import label_key
 from ioai_core.tables.dates import holds_dates
 from ioai_core.tables.layout import name_key, respell
 from ioai_core.tables.loader import MANY_VALUES, load_tables, read_training, reader_for
+from ioai_core.tables.named_columns import ID_NAME, column_of
 from ioai_core.tables.reader import column_names, is_numeric
-from ioai_core.tables.structure import ID_NAME
 from ioai_core.types.dataset import Dataset
 
 
@@ -56,7 +58,10 @@ class Reading:
     def has_classes(self, labels: pd.Series) -> bool:
         if not is_numeric(labels) or self.sample.class_columns(labels):
             return True
-        few = labels.nunique() <= min(MANY_VALUES, len(labels) // 2)
+        is_named_so = re.search(
+            r"class(?!es)|category|(^|[\W_])id$", str(labels.name), re.IGNORECASE
+        )
+        few = labels.nunique() <= min(math.inf if is_named_so else MANY_VALUES, len(labels) // 2)
         return bool(few and labels.dtype.kind == "i")
 
     def validation_file(self) -> Path | None:
@@ -73,17 +78,23 @@ class Reading:
         """The training column that a flag names, in the file's spelling."""
         return self._among(list(self.train.frame.columns), name, flag)
 
-    def dataset(self, subtask_column: str | None = None) -> Dataset:
-        """As the files stand."""
+    def cells(self, name: str) -> pd.Series:
+        """A training column, or a part or a pair of them."""
+        cells = column_of(name, self.train.frame)
+        assert cells is not None
+        return cells
+
+    def dataset(self, subtask_column: str | None = None, test: Path | None = None) -> Dataset:
+        """As the files stand, or with another table in place of the test table."""
         files = self.files
-        if files.test is None:
+        if (test := test or files.test) is None:
             raise UsageError("There is no test table. Give --test FILE.")
         return load_tables(
             self.folder,
             target=self.targets,
             id_column=self.id_columns,
             train=str(files.train),
-            test=str(files.test),
+            test=str(test),
             labels=str(files.labels) if files.labels else None,
             drop=[*self.drop, *self.removed],
             keep_id=self.keep_id,

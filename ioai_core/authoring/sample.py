@@ -13,8 +13,8 @@ from ioai_core.predictions import label_key
 from ioai_core.submissions import Long
 from ioai_core.tables import numbers
 from ioai_core.tables.layout import NoHeader, name_key, respell
+from ioai_core.tables.named_columns import ID_NAME
 from ioai_core.tables.reader import layout_of, read_table
-from ioai_core.tables.structure import ID_NAME
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def new_plugin(
 def _from_files(
     draft: Path, source: Path, flags: Flags, listener: Listener
 ) -> tuple[dict[str, str], list[CheckResult]]:
-    from ioai_core.authoring.baseline import worked_answer
+    from ioai_core.authoring.baseline import NONE_WORKS, worked_answer
     from ioai_core.authoring.copying import copy_data
     from ioai_core.authoring.inference import infer_plan
     from ioai_core.authoring.proving import failed_checks, prove_sample
@@ -82,6 +82,9 @@ def _from_files(
         decisions["Sample"] = verdict
     failed = failed_checks(draft)
     files, summary = worked_answer(contest, plan, listener)
+    if NONE_WORKS in summary:
+        message = "No standard model runs on these data. Write solutions/reference.py yourself."
+        failed.append(CheckResult(check="worked_answer_wins", status="failed", message=message))
     (draft / "solutions").mkdir()
     for name, text in files.items():
         (draft / "solutions" / name).write_text(text, encoding="utf-8")

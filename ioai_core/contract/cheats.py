@@ -12,13 +12,21 @@ from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.files.text import WESTERN
 from ioai_core.predictions import label_key
 from ioai_core.repeats import repeat_by_nature, row_keys
-from ioai_core.tables.dates import holds_dates
+from ioai_core.tables.dates import holds_dates, in_iso
 from ioai_core.tables.keys import joined
+from ioai_core.tables.named_columns import (
+    ID_NAME,
+    column_in_test,
+    counts_rows,
+    number_in,
+    training_column,
+    training_names,
+)
 from ioai_core.tables.reader import read_table
-from ioai_core.tables.structure import ID_NAME, column_in_test, training_column, training_names
+from ioai_core.tables.structure import orders_in_time
 from ioai_core.types.dataset import Array, Dataset, take
 
-FEWEST_ROWS, MAX_ROWS, MAX_SHIFT = 10, 5_000, 200
+FEWEST_ROWS, MAX_ROWS, MAX_SHIFT, MAX_LAG = 10, 5_000, 200, 32
 LOOKED_UP = 0.05
 """The share of the test rows whose labels may stand in another file. Real data have a few twins."""
 
@@ -55,11 +63,13 @@ class Cheats:
         if not is_by_date and self._tells(y[self.rows * len(y) // len(dataset.test_ids)]):
             yield "A test row's position tells its label, since both files are sorted by label."
         for name, ours in columns.items():
-            is_id = name == dataset.id_column or ID_NAME.search(name)
+            is_id = name == dataset.id_column or ID_NAME.search(name) or counts_rows(ours)
             if not is_id or (theirs := column_in_test(dataset, name)) is None:
                 continue
             if holds_dates(ours) or not ours.is_unique or ours.hasnans or theirs.hasnans:
                 continue
+            if ours.dtype.kind == "O" and counts_rows(ours):
+                ours, theirs = number_in(ours), number_in(theirs)
             kind = float if ours.dtype.kind in "iuf" else str
             with contextlib.suppress(ValueError):  # The test file's IDs are of another kind.
                 order = np.argsort(known := np.asarray(ours, kind))
@@ -88,8 +98,8 @@ class Cheats:
         for column, cells in frame.items():
             if any(self._gives_away(cells.to_numpy(), places) for places in ways):
                 yield f"The column {column} of {name} gives the hidden labels away."
-            elif is_test and (shift := shift_to(cells.to_numpy()[self.rows], self.truth)):
-                yield f"The column {column} of {name} holds each row's label, {rows_away(shift)}."
+            elif is_test and (where := nearby(frame.iloc[self.rows], column, self.truth)):
+                yield f"The column {column} of {name} holds each row's label, {where}."
             elif has_inputs and column not in inputs and _holds(cells.to_numpy(), self.truth):
                 yield from self._by_twins(name, frame[inputs], cells.to_numpy())
 
@@ -124,28 +134,36 @@ class Cheats:
         return bool(np.mean(np.square(guess - self.truth)) < 0.2 * self.truth.var())
 
 
-def shift_to(cells: Array, labels: Array) -> int:
-    """How many rows further on the cells hold the labels, or 0. Several series take turns."""
-    cells, labels = cells[:MAX_ROWS], labels[:MAX_ROWS]
-    if not _holds(cells, labels):
-        return 0
+def nearby(table: pd.DataFrame, name: str, labels: Array) -> str | None:
+    """Where the column holds each row's label: some rows on, or at its series' next moment."""
+    cells = table[name].to_numpy()
+    if not _holds(cells[: 20 * MAX_ROWS], labels):
+        return None
+    if shift := _shift_to(cells[:MAX_ROWS], labels[:MAX_ROWS], MAX_SHIFT):
+        return _rows_away(shift)
+    columns = {each: in_iso(table[each], "The table") for each in table if each != name}
+    for time, order in orders_in_time(columns):
+        if shift := _shift_to(cells[order[:MAX_ROWS]], labels[order[:MAX_ROWS]], MAX_LAG):
+            within = f" within each {time.series}" * bool(time.series)
+            return f"{_rows_away(shift)} by {' and '.join(time.columns)}{within}"
+    return None
+
+
+def _shift_to(cells: Array, labels: Array, most: int) -> int:
+    """How many rows further on the cells hold the labels, or 0."""
     codes = pd.factorize(np.concatenate([_keys(cells), _keys(labels)]))[0]
     ours, theirs = codes[: len(cells)], codes[len(cells) :]
-    for distance in range(1, min(MAX_SHIFT, len(cells) // 2)):
-        for shift, pair in [
-            (distance, (ours[distance:], theirs[:-distance])),
-            (-distance, (ours[:-distance], theirs[distance:])),
-        ]:
-            if (
-                np.mean(pair[0] == pair[1]) > 0.9
-                and _agreement(*pair) > 0.9
-                and not np.array_equal(ours, theirs)
-            ):
+    # A label that seldom changes is also like its neighbour's, but less so than like its own.
+    least = max(0.7, (1 + np.mean(ours == theirs)) / 2)
+    for distance in range(1, min(most, len(cells) // 2)):
+        later, earlier = slice(distance, None), slice(-distance)
+        for shift, a, b in [(distance, later, earlier), (-distance, earlier, later)]:
+            if np.mean(ours[a] == theirs[b]) > least and _agreement(ours[a], theirs[b]) > 0.7:
                 return shift
     return 0
 
 
-def rows_away(shift: int) -> str:
+def _rows_away(shift: int) -> str:
     if abs(shift) == 1:
         return "in the next row" if shift > 0 else "in the row before"
     return f"{abs(shift)} rows further {'down' if shift > 0 else 'up'}"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.contract.breakers import HELD_BACK, rule_breakers
-from ioai_core.contract.cheats import LOOKED_UP, Cheats, rows_away, shift_to
+from ioai_core.contract.cheats import LOOKED_UP, Cheats, nearby
 from ioai_core.contract.subject import Broken, Check, Subject, after
 from ioai_core.errors import InvalidSubmission, some
 from ioai_core.exploring.leaks import giveaway_inputs
@@ -61,8 +61,7 @@ def folds_are_apart(subject: Subject) -> None:
 def folds_are_like_the_test_set(subject: Subject) -> None:
     """The held-out rows are later, of new groups, or without twins, where the test rows are."""
     dataset = subject.contest.dataset
-    folds = [fold for fold in subject.referee.folds if fold.held_out is not None]
-    if not folds:
+    if not (folds := subject.referee.folds):
         return
     if found := structure_of(dataset):
         if not all(found.holds_for(dataset, fold) for fold in folds):
@@ -71,7 +70,8 @@ def folds_are_like_the_test_set(subject: Subject) -> None:
                 f"The test rows {found}, and the held-out rows do not. Use validation.{call}."
             )
     elif (twins := twins_to_keep_together(dataset)) is not None:
-        seen = max(np.isin(twins[fold.held_out], twins[fold.train]).mean() for fold in folds)
+        cut = (fold for fold in folds if fold.held_out is not None)
+        seen = max((np.isin(twins[f.held_out], twins[f.train]).mean() for f in cut), default=0)
         if seen > LOOKED_UP:
             raise Broken(
                 f"{seen:.0%} of the held-out rows repeat training rows, and the test rows do not."
@@ -86,10 +86,13 @@ def no_input_gives_away_the_label(subject: Subject) -> None:
         if subtask.scorer.needs != "any" and (leaks := giveaway_inputs(view)):
             raise Broken(f"The label can be read off {some(map(label, leaks))}. {_DROP}")
         dataset = contest.dataset_of(subtask)
-        for name, column in dataset.X_train.items() if is_table(dataset.X_train) else ():
-            for y in dataset.y_train.reshape(len(column), -1).T:
-                if shift := shift_to(column.to_numpy(), y):
-                    raise Broken(f"{name} holds each row's label, {rows_away(shift)}. {_DROP}")
+        if not is_table(X := dataset.X_train):
+            continue
+        if dataset.training_only is not None:  # It may hold the dates or the series.
+            X = X.assign(**{n: c.to_numpy() for n, c in dataset.training_only.items()})
+        for name, y in itertools.product(dataset.X_train, dataset.y_train.reshape(len(X), -1).T):
+            if where := nearby(X, name, y):
+                raise Broken(f"{name} holds each row's label, {where}. {_DROP}")
 
 
 @after("folds_are_apart")

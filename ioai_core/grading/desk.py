@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from ioai_core.errors import DataError, IoaiError, PluginError
+from ioai_core.errors import DataError, MachineError, PluginError, UsageError
 from ioai_core.grading.conditions import conditions_of, digest_of_entry
 from ioai_core.grading.discretion import without_its_words
 from ioai_core.grading.entry import Handout, NeedsRuling, Rule
@@ -28,6 +28,7 @@ from ioai_core.types.attempt import Attempt, escapes_of, worst_of
 from ioai_core.types.rankings import NEEDS_RULING, NOT_RUN, GradeRow
 from ioai_core.types.records import Failure
 
+_OUR_FAULT = "The problem's scorer or reader failed on it. The coach has been told."
 _CHOOSE = "Several files could count. Keep one, or name it in a round's [[ruling]]"
 
 
@@ -85,14 +86,13 @@ class Desk:
             graded = replace(self._failed(name, NEEDS_RULING, error), doubt=_CHOOSE)
         except Refused as error:
             graded = self._failed(name, NOT_RUN, error)
-        except PluginError as error:
-            fault = "The problem's scorer or reader failed on it. The coach has been told."
-            graded = replace(self._failed(name, "cannot be graded", fault), plugin_fault=str(error))
+        except DataError as error:
+            graded = self._failed(name, "cannot be graded", error)
+        except (UsageError, MachineError, OSError, MemoryError, Cancelled):
+            raise
         except Exception as error:
-            is_ours = isinstance(error, IoaiError | OSError | MemoryError | Cancelled)
-            if is_ours and not isinstance(error, DataError):
-                raise
-            graded = self._failed(name, "cannot be graded", error if is_ours else repr(error)[:300])
+            fault = str(error) if isinstance(error, PluginError) else repr(error)[:300]
+            graded = replace(self._failed(name, "cannot be graded", _OUR_FAULT), plugin_fault=fault)
         about["notes"] = graded.row.notes + ["The export marks it as late."] * hand_in.is_late
         return replace(graded, row=graded.row.model_copy(update=about))
 

@@ -56,11 +56,19 @@ def prediction_prints(contest: Contest, score: Score) -> Iterator[str]:
         values = [np.asarray(mark.predictions) for mark in marks]
         pairs = zip(values, marks, strict=True)
         if not all(_is_constant(own) or _is_right(own, m.truth, expected) for own, m in pairs):
-            yield digest(subtask.name, *map(digest_of, values))
+            yield digest(subtask.name, *map(_digest, values))
+
+
+def _digest(values: Array) -> str:
+    """An array in a cell would print with its middle left out."""
+    if not values.dtype.hasobject:
+        return digest_of(values)
+    cells = values.ravel().tolist()
+    return digest(repr([each.tolist() if hasattr(each, "tolist") else each for each in cells]))
 
 
 def _is_constant(values: Array) -> bool:
-    return digest_of(values[1:]) == digest_of(values[:-1])
+    return _digest(values[1:]) == _digest(values[:-1])
 
 
 def _is_right(values: Array, truth: Array | None, expected: Expected) -> bool:
@@ -70,9 +78,9 @@ def _is_right(values: Array, truth: Array | None, expected: Expected) -> bool:
         pairs = set(zip(values.tolist(), truth.tolist(), strict=True))
         return len(pairs) == len(set(values.tolist())) == len(set(truth.tolist()))
     right = np.asarray(certain(truth, expected))
-    if values.dtype.kind == "f" and right.dtype.kind in "biuf":
+    if values.dtype.kind == "f" and right.dtype.kind in "biuf" and values.shape == right.shape:
         return bool(np.allclose(values, right, rtol=1e-9, atol=0))
-    return bool(np.array_equal(values, right)) or digest_of(values) == digest_of(right)
+    return _digest(values.astype(object)) == _digest(right.astype(object))
 
 
 def groups_alike(prints: Mapping[str, Collection[str]]) -> list[list[str]]:

@@ -185,7 +185,7 @@ def _wrap(text: str, indent: int) -> str:
 
 def _table(table: words.Table, header: bool = True) -> Iterable[str]:
     rows = [list(map(plain, row)) for row in [table.header] * header + table.rows]
-    for row in rows if table.header[-1] == "Verdict" else ():  # The pages have it in full.
+    for row in rows if table.header[-1:] == ["Verdict"] else ():  # The pages have it in full.
         row[-1] = textwrap.shorten(row[-1], MAX_VERDICT, placeholder="...")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,18 @@ import pandas as pd
 from ioai_core.tables import numbers
 
 _TRUTH = {"true": True, "false": False}
-_CODE = re.compile(r"0\d+|[-+]?\d{16,}")
+_CODE = re.compile(r"0\d+|[-+]?\d{16,}|\d+E\d+")
+_VERSION = re.compile(r"\d+\.(?:[12]?\d)")
 
 
 def is_code(cell: str) -> bool:
-    """Digits that a number would not keep: leading zeros, or more than a float holds."""
+    """Digits that a number would not keep: leading zeros, too many, or as in 1E3."""
     return bool(_CODE.fullmatch(cell))
+
+
+def are_versions(cells: Sequence[str]) -> bool:
+    """Such as 1.1, 1.2 and 1.10, of which two would be one number."""
+    return all(map(_VERSION.fullmatch, cells)) and len(set(map(float, cells))) < len(set(cells))
 
 
 def typed(
@@ -30,6 +37,8 @@ def typed(
     if not filled:
         is_empty = {*distinct} <= {*numbers.GAPS}
         return column.map(lambda cell: np.nan).astype(float) if is_empty else column
+    if are_versions(filled):
+        return column
     if is_truth:
         return column.astype(object).map(lambda cell: _TRUTH.get(str(cell).lower(), np.nan))
     if (

@@ -2,24 +2,28 @@
 
 import re
 import warnings
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ioai_core.tables.numbers import GAPS, AmbiguousCell
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH = rf"(?:{_MONTHS})[a-z]*\.?"
 _TIME = r"(?:,?[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?)?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d+)?)?")
 _ISO_OR_ZONED = re.compile(r"\d{4}-\d\d-\d\d(?:[ T][\d:.]+(?:Z|[-+]\d\d:?\d\d)?)?")
 _PERIODS = [
     re.compile(r"(?P<year>\d{4})(?:[-/. ]?[QWM]|[-/.])(?P<part>\d\d?)", re.IGNORECASE),
     re.compile(r"[QW]?(?P<part>\d\d?)[-/. ](?P<year>\d{4})", re.IGNORECASE),
+    re.compile(rf"(?P<part>{_MONTH})(?:[- ](?P<year>\d\d))?", re.IGNORECASE),
+    re.compile(r"(?:[QW]|week|day|month)[ _-]?(?P<part>\d{1,3})(?P<year>)", re.IGNORECASE),
 ]
 _EITHER_ORDER = re.compile(rf"(\d\d?)([-/.])(\d\d?)(?:\2\d{{4}}|/\d\d){_TIME}", re.IGNORECASE)
 _ONE_ORDER = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?[ -])?{_MONTH}[ -]\d{{4}}|{_MONTH} \d\d?,? \d{{4}})"
-    + _TIME,
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?:\d\d?[ -])?{_MONTH}[ -]\d{{4}}|{_MONTH} \d\d?,? \d{{4}}"
+    rf"|\d\d?-{_MONTH}-\d\d){_TIME}",
     re.IGNORECASE,
 )
 
@@ -45,8 +49,7 @@ def proves_day_first(column: pd.Series) -> bool | None:
     """None where no date in it can be read in only one order, or where they disagree."""
     if not holds_dates(column):
         return None
-    matches = filter(None, map(_EITHER_ORDER.fullmatch, map(str, column.dropna().unique())))
-    proven = {int(m[1]) > 12 for m in matches if max(int(m[1]), int(m[3])) > 12}
+    proven = _shows_day_first(_orders(column.dropna().unique()))
     return proven.pop() if len(proven) == 1 else None
 
 
@@ -58,9 +61,28 @@ def moments_of(column: pd.Series, file_name: str) -> pd.Series | None:
         return column
     for pattern in _PERIODS:
         if all(matches := [pattern.fullmatch(str(cell)) for cell in cells]):
-            order = (1_000 * int(m["year"]) + int(m["part"]) for m in matches if m)
+            order = (1_000 * int(m["year"] or 0) + _number_of(m["part"]) for m in matches if m)
             return column.astype(object).map(dict(zip(cells, order, strict=True)))
     return column.astype(float) if all(str(cell).isdecimal() for cell in cells) else None
+
+
+def _number_of(part: str) -> int:
+    return int(part) if part.isdecimal() else _MONTHS.split("|").index(part[:3].lower())
+
+
+def _shows_day_first(orders: Sequence[tuple[int, int, str]]) -> set[bool]:
+    """By a day above 12, or else by the first of each month over several years."""
+    if shown := {first > 12 for first, second, _ in orders if max(first, second) > 12}:
+        return shown
+    firsts, seconds = ({order[place] for order in orders} for place in (0, 1))
+    years = {re.split("[-/. ]", order[2])[2] for order in orders}
+    is_monthly = len(years) > 1 and {1} in (firsts, seconds) and len(firsts | seconds) == 12
+    return {firsts == {1}} if is_monthly else set()
+
+
+def _orders(cells: Iterable[object]) -> list[tuple[int, int, str]]:
+    matches = filter(None, map(_EITHER_ORDER.fullmatch, map(str, cells)))
+    return [(int(match[1]), int(match[3]), match[0]) for match in matches]
 
 
 def in_iso(column: pd.Series, file_name: str, day_first: bool | None = None) -> pd.Series:
@@ -71,8 +93,7 @@ def in_iso(column: pd.Series, file_name: str, day_first: bool | None = None) -> 
     cells = uniques.tolist()
     if not all(map(_is_date, cells)):
         return column
-    orders = [(int(m[1]), int(m[3]), m[0]) for m in map(_EITHER_ORDER.fullmatch, cells) if m]
-    proven = {first > 12 for first, second, _ in orders if max(first, second) > 12}
+    proven = _shows_day_first(orders := _orders(cells))
     if len(proven) == 1:
         day_first = proven.pop()
     elif doubtful := [cell for first, second, cell in orders if first != second]:

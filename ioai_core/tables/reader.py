@@ -12,7 +12,7 @@ import pandas as pd
 from ioai_core.errors import DataError, some
 from ioai_core.tables import numbers
 from ioai_core.tables.cells import Source, read_cells
-from ioai_core.tables.columns import is_code, tidy, typed, whole_if_possible
+from ioai_core.tables.columns import are_versions, is_code, tidy, typed, whole_if_possible
 from ioai_core.tables.layout import Layout, NoHeader, find_layout, headless_layout, name_key
 from ioai_core.tables.quotes import refuse_swallowed_rows, with_quoting
 
@@ -139,7 +139,8 @@ def _parse(
 
 def _are_plain(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell not in numbers.GAPS]
-    return all(_PLAIN.fullmatch(cell) and not is_code(cell) for cell in filled)
+    are_numbers = all(_PLAIN.fullmatch(cell) and not is_code(cell) for cell in filled)
+    return are_numbers and not are_versions(filled)
 
 
 def _doubtful(parsed: pd.DataFrame, source: Source, layout: Layout, mark: str | None) -> set[int]:

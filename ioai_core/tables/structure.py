@@ -1,33 +1,49 @@
 """How the test rows differ from the training rows: they come later, or are of new groups."""
 
+import itertools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ioai_core.errors import DataError, PluginError
-from ioai_core.tables.dates import days_or_values, holds_dates, in_iso, moments_of
-from ioai_core.types.dataset import Array, Dataset, Fold, Inputs, is_table
+from ioai_core.errors import DataError
+from ioai_core.tables.dates import days_or_values, holds_dates, moments_of
+from ioai_core.tables.named_columns import (
+    ID_NAME,
+    PART,
+    TIME_NAME,
+    UNITS,
+    column_in_test,
+    counts_rows,
+    parts_of,
+    training_column,
+    training_names,
+)
+from ioai_core.types.dataset import Array, Dataset, Fold, is_table
 
-ID_NAME = re.compile(r"(?i:^(id|index|row|key)$|^id[\W_]|[\W_]id$)|[a-z](ID|Id)$")
-_UNITS = ("year", "quarter", "month", "week", "day", "hour", "minute")
-_TIME_NAME = re.compile(rf"{'|'.join(_UNITS)}|date|time|period|season|epoch|step|^t$|^era$", re.I)
-NEARLY_ALL = 0.95
+_GROUP_NAME = re.compile(r"patient|subject|person|user|customer|speaker|player|site|school", re.I)
+MAX_CATEGORIES = 8
+"""Of the columns that are tried as series, or in pairs."""
+Columns: TypeAlias = Mapping[str, pd.Series]
 
 
 @dataclass(frozen=True)
 class Structure:
     kind: Literal["time", "grouped", "either"]
-    """`either` is for numbers that go on in the test file, which may be times or names."""
+    """`either` is for new values that may be times or names."""
     columns: tuple[str, ...]
     series: str | None = None
 
     def holds_for(self, dataset: Dataset, fold: Fold) -> bool:
         """Whether its held-out rows differ from its training rows in this way."""
-        assert fold.held_out is not None
+        if fold.held_out is None:  # A validation set shows only its inputs.
+            rows = np.arange(len(fold.held_out_labels(dataset)))
+            as_test = replace(dataset, X_test=dataset.X_valid, test_only=None, test_ids=rows)
+            is_shown = all(column_in_test(as_test, name) is not None for name in self.columns)
+            return not is_shown or structure_of(as_test) is not None
         rows = np.concatenate([fold.train, fold.held_out])
         is_held_out = np.arange(len(rows)) >= len(fold.train)
 
@@ -38,29 +54,13 @@ class Structure:
             ranks = pd.Series(_ranks(list(map(column, self.columns))))
             return _come_later(ranks, is_held_out, column(self.series) if self.series else None)
         groups = groups_of(column(self.columns[0]))
-        return bool(np.isin(groups[is_held_out], groups[~is_held_out]).mean() < 0.5)
+        return bool(np.isin(groups[is_held_out], groups[~is_held_out]).mean() < 0.2)
 
     def __str__(self) -> str:
         names = " and ".join(self.columns)
         if self.kind != "time":
             return f"have new values of {names}"
         return f"come later in {names}" + f" within each {self.series}" * bool(self.series)
-
-
-def training_column(dataset: Dataset, name: str) -> pd.Series:
-    if (column := _column(name, dataset.X_train, dataset.training_only)) is None:
-        raise PluginError(f"The folds need the column {name!r}, which the training table lacks.")
-    return column
-
-
-def training_names(dataset: Dataset) -> list[str]:
-    """The training table's columns, inputs or not."""
-    tables = (dataset.X_train, dataset.training_only)
-    return [name for table in tables for name in getattr(table, "columns", ())]
-
-
-def column_in_test(dataset: Dataset, name: str) -> pd.Series | None:
-    return _column(name, dataset.X_test, dataset.test_only)
 
 
 def groups_of(column: pd.Series) -> Array:
@@ -79,14 +79,9 @@ def structure_of(dataset: Dataset) -> Structure | None:
     if not is_table(dataset.X_train):
         return None
     names = training_names(dataset)
-    pairs = {
-        name: (training_column(dataset, name), column_in_test(dataset, name)) for name in names
-    }
-    both = {
-        name: pd.concat([ours, _like(theirs, ours)], ignore_index=True).rename(name)
-        for name, (ours, theirs) in pairs.items()
-        if theirs is not None and theirs.notna().any()
-    }
+    if dataset.id_column in names:
+        names += parts_of(dataset.id_column, training_column(dataset, dataset.id_column))
+    both = _in_both(dataset, names)
     is_test = np.arange(len(dataset.y_train) + len(dataset.test_ids)) >= len(dataset.y_train)
     categories = [name for name, column in both.items() if _is_category(column[~is_test])]
     for times in _times(both, dataset.id_column):
@@ -97,27 +92,42 @@ def structure_of(dataset: Dataset) -> Structure | None:
             if _come_later(ranks, is_test, None if series is None else both[series]):
                 return Structure("time", times, series)
     # Days are groups too, where the test days lie among the training days.
-    new = {
-        name: groups for name, column in both.items() if (groups := _new_groups(column, is_test))
-    }
+    pairs = ["+".join(pair) for pair in itertools.combinations(categories[:MAX_CATEGORIES], 2)]
+    return _grouped(both, is_test) or _grouped(_in_both(dataset, pairs), is_test)
+
+
+def orders_in_time(columns: Columns) -> Iterator[tuple[Structure, Array]]:
+    """The rows in each order of time that the columns allow: all as one, or series by series."""
+    categories = [name for name, column in columns.items() if _is_category(column)]
+    for times in itertools.islice(_times(columns, None), 3):
+        ranks = _ranks([columns[name] for name in times])
+        yield Structure("time", times), np.argsort(ranks, kind="stable")
+        for name in [name for name in categories if name not in times][:MAX_CATEGORIES]:
+            yield Structure("time", times, name), np.lexsort([ranks, groups_of(columns[name])])
+
+
+def _in_both(dataset: Dataset, names: Sequence[str]) -> Columns:
+    """Each column's training rows, and then its test rows."""
+    both = {}
+    for name in names:
+        ours, theirs = training_column(dataset, name), column_in_test(dataset, name)
+        if theirs is not None and theirs.notna().any():
+            if ours.dtype.kind in "iuf" and theirs.dtype.kind == "O":  # A test ID is read as text.
+                theirs = pd.to_numeric(theirs, errors="coerce")
+            both[name] = pd.concat([ours, theirs], ignore_index=True).rename(name)
+    return both
+
+
+def _grouped(both: Columns, is_test: Array) -> Structure | None:
+    new = {name: count for name, column in both.items() if (count := _new_groups(column, is_test))}
     if not new:
         return None
     name = min(new, key=lambda n: (not ID_NAME.search(n), both[n].dtype.kind == "f", new[n]))
     column = both[name]
     goes_on = column.dtype.kind in "iuf" and column[is_test].min() > column[~is_test].max()
-    is_sorted = goes_on and column[~is_test].is_monotonic_increasing
-    return Structure("either" if is_sorted and not ID_NAME.search(name) else "grouped", (name,))
-
-
-def _column(name: str, *tables: Inputs) -> pd.Series | None:
-    table = next((each for each in tables if name in getattr(each, "columns", ())), None)
-    return None if table is None else in_iso(table[name], "The table").reset_index(drop=True)
-
-
-def _like(column: pd.Series, other: pd.Series) -> pd.Series:
-    """The test file's ID is read as text."""
-    is_digits = other.dtype.kind in "iuf" and column.dtype.kind == "O"
-    return pd.to_numeric(column, errors="coerce") if is_digits else column
+    may_be_time = goes_on or (TIME_NAME.search(name) and moments_of(column, "The table") is None)
+    is_named_so = ID_NAME.search(name) or _GROUP_NAME.search(name) or "+" in name
+    return Structure("either" if may_be_time and not is_named_so else "grouped", (name,))
 
 
 def _ranks(times: Sequence[pd.Series]) -> Array:
@@ -131,34 +141,24 @@ def _ranks(times: Sequence[pd.Series]) -> Array:
                 "known. Write it as numbers, or as dates like 2024-01-31."
             )
         columns.append(moments.factorize(sort=True)[0])
-    return (
-        np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()
-        if columns[1:]
-        else np.asarray(columns[0])
-    )
+    if len(columns) == 1:
+        return np.asarray(columns[0])
+    return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()
 
 
-def _times(both: dict[str, pd.Series], id_column: str | None) -> Iterator[tuple[str, ...]]:
+def _times(columns: Columns, id_column: str | None) -> Iterator[tuple[str, ...]]:
     """Dates first, then a year with its parts, then numbers that are named or sorted as times."""
-    whole = {name: column for name, column in both.items() if not column.hasnans}
-    ordered = [
-        name for name, column in whole.items() if moments_of(column, "The table") is not None
-    ]
+    whole = {name: column for name, column in columns.items() if not column.hasnans}
+    ordered = [name for name in whole if moments_of(whole[name], "The table") is not None]
     yield from ((name,) for name in ordered if holds_dates(whole[name]))
-    units = (next((name for name in ordered if unit in name.lower()), None) for unit in _UNITS)
+    units = (next((name for name in ordered if unit in name.lower()), None) for unit in UNITS)
     if len(parts := tuple(dict.fromkeys(filter(None, units)))) > 1:
         yield from (parts[:count] for count in range(len(parts), 1, -1))
     for name in ordered:
-        column = whole[name]
+        column, is_id = whole[name], name == id_column or ID_NAME.search(name)
         is_period = column.dtype.kind == "O" and not str(column.iloc[0]).isdecimal()
-        counts_up = (
-            column.dtype.kind in "iuf" and column.is_unique and column.is_monotonic_increasing
-        )
-        if (
-            is_period
-            or _TIME_NAME.search(name)
-            or (counts_up and name != id_column and not ID_NAME.search(name))
-        ):
+        rises = column.dtype.kind in "iuf" and column.is_unique and column.is_monotonic_increasing
+        if is_period or TIME_NAME.search(name) or (rises and not (is_id or counts_rows(column))):
             yield (name,)
 
 
@@ -167,10 +167,11 @@ def _is_category(column: pd.Series) -> bool:
 
 
 def _come_later(ranks: pd.Series, is_test: Array, series: pd.Series | None) -> bool:
+    """A mistyped date, or a few days that both files share, change nothing."""
     groups = np.zeros(len(ranks)) if series is None else groups_of(series)
-    last = ranks.where(~is_test).groupby(groups).transform("max")[is_test]
-    later, not_earlier = (ranks[is_test] > last).mean(), (ranks[is_test] >= last).mean()
-    return bool(later > 0.5 and not_earlier >= NEARLY_ALL)
+    trained = ranks.where(~is_test).groupby(groups)
+    middle, last = (trained.transform("quantile", share)[is_test] for share in (0.5, 0.99))
+    return bool((ranks[is_test] > last).mean() > 0.5 and (ranks[is_test] >= middle).mean() >= 0.95)
 
 
 def _new_groups(column: pd.Series, is_test: Array) -> int:
@@ -180,6 +181,8 @@ def _new_groups(column: pd.Series, is_test: Array) -> int:
     # The share of rows that are alone in their group is the chance that another row is new.
     alone, new = np.mean(sizes[groups[~is_test]] == 1), np.mean(sizes[groups[is_test]] == 0)
     is_new = alone < 0.5 and new > (1 + alone) / 2
+    if PART.fullmatch(str(column.name)):
+        is_new |= alone < 0.8 and new == 1 and is_test.sum() >= 50
     if column.dtype.kind == "f":  # A measurement, unless it repeats in both files.
         is_new &= alone < 0.05 and len(np.unique(groups[is_test])) <= is_test.sum() / 2
     count = int(np.count_nonzero(sizes))
