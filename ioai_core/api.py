@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
 
 PathLike: TypeAlias = str | Path
+Allowed: TypeAlias = PathLike | Sequence[PathLike]
 
 
 def run(
@@ -43,6 +44,7 @@ def run(
     threads: int | None = None,
     quick: bool = False,
     no_folds: bool = False,
+    allow: Allowed = (),
     listener: Listener | None = None,
 ) -> RunRecord:
     """Runs a solution under the problem's rules, scores it and writes its submission.
@@ -60,7 +62,8 @@ def run(
     warm_up()
     listener, out = listener or Listener(), Path(out).expanduser()
     extent = extent_of(quick, no_folds)
-    referee = Referee(_open(problem, data, listener), seed, time_limit, threads, private=[out])
+    contest = _open(problem, data, listener)
+    referee = Referee(contest, seed, time_limit, threads, private=[out], allow=_listed(allow))
     if objects:
         from ioai_core.solutions.objects import from_objects
 
@@ -100,6 +103,7 @@ def compare(
     seed: int = 0,
     time_limit: float | None = None,
     threads: int | None = None,
+    allow: Allowed = (),
     listener: Listener | None = None,
 ) -> CompareRecord:
     """Ranks solutions on the same folds: by default, all the problem's named ones."""
@@ -107,10 +111,9 @@ def compare(
 
     warm_up()
     listener, out = listener or Listener(), Path(out).expanduser()
-    referee = Referee(_open(problem, data, listener), seed, time_limit, threads, private=[out])
-    contest = referee.contest
-    choices = [solutions] if isinstance(solutions, str | Path) else solutions
-    if not (choices := list(dict.fromkeys(choices or contest.plugin.solutions()))):
+    contest = _open(problem, data, listener)
+    referee = Referee(contest, seed, time_limit, threads, private=[out], allow=_listed(allow))
+    if not (choices := list(dict.fromkeys(_listed(solutions) or contest.plugin.solutions()))):
         raise UsageError(f"{contest.name} has no named solutions. Give the files to compare.")
     chosen = {str(choice): referee.solution(choice) for choice in choices}
     folder = new_folder(out, "compare", contest.name, "practice" * contest.practice)
@@ -134,7 +137,7 @@ def explore(
 
     path = Path(problem).expanduser()
     is_problem = any(location.name == problem for location in installed()) or plugin_in(path)
-    with _meanwhile(_prepare_for_page):
+    with _meanwhile(_prepare_for_page), contextlib.ExitStack() as stack:
         if is_problem or not path.is_dir():
             if any(flags.values()):
                 raise UsageError(
@@ -145,11 +148,11 @@ def explore(
             classes, manager = contest.main.scorer.needs != "values", contest.plugin.manager
         else:
             from ioai_core.authoring.files import Flags
-            from ioai_core.authoring.reading import dataset_in
+            from ioai_core.authoring.raw_data import dataset_in
 
             if data is not None:
                 raise UsageError(f"{problem} is a folder of data already, so leave out --data.")
-            dataset, classes = dataset_in(path, Flags(**flags))
+            dataset, classes = stack.enter_context(dataset_in(path, Flags(**flags)))
             name, source = path.resolve().name, source_of(path.resolve(), dataset)
             manager = Manager()
         findings, notes = findings_in(dataset, classes, manager.named("findings"))
@@ -192,6 +195,8 @@ def grade(
     contest = _open(problem, data, listener)
     grader = _grader(contest, known, (seed, time_limit, threads), [source], options)
     with exports.opened(source, grader.referee.private) as hand_ins:
+        if not hand_ins:
+            raise UsageError(f"{source} holds no entrants.")
         record = grader.grade(hand_ins, listener)
     write_grades(record)
     return record
@@ -244,6 +249,10 @@ def check(
     if data is not None and not Path(data).expanduser().is_dir():
         raise UsageError(f"There is no folder {data}.")
     return Suite(problem, data).record(listener or Listener())
+
+
+def _listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
+    return [paths] if isinstance(paths, str | Path) else paths
 
 
 def _open(problem: PathLike, data: PathLike | None, listener: Listener) -> Contest:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import pluggy
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ioai_core.types.scoring import Scorer, SubmissionFormat
     from ioai_core.types.subtasks import Subtask
 
+T = TypeVar("T")
 collected = pluggy.HookspecMarker("ioai")
 hookspec = collected(firstresult=True)
 hookimpl = pluggy.HookimplMarker("ioai")
@@ -54,6 +55,17 @@ class ProblemHooks(Protocol):
     @hookspec
     def ioai_submission(self) -> SubmissionFormat:
         """The file that the organisers accept."""
+
+    @hookspec
+    def ioai_call(
+        self,
+        solution: Any,
+        X_test: Inputs,
+        X_train: Inputs,
+        y_train: Any,
+        checked: Callable[[T], T],
+    ) -> Any:
+        """Optional. Gets predictions from the solution's objects. It runs in the worker."""
 
 
 class SolutionHooks(Protocol):

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -70,6 +70,14 @@ def whole(path: Path) -> Iterator[Path]:
             draft.unlink(missing_ok=True)
 
 
+def link_or_copy(source: Path | str, target: Path | str) -> None:
+    """A hard link costs no space, and unlike a symbolic one does not tell where it leads."""
+    try:
+        os.link(source, target)
+    except OSError:  # Another disk, or someone else's file.
+        shutil.copyfile(source, target)
+
+
 def write_whole(path: Path, text: str) -> None:
     with whole(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="")
@@ -107,9 +115,10 @@ def digest(*pieces: str | bytes | memoryview) -> str:
 def file_digest(path: Path, remember: bool = True) -> str:
     """The digest of a file's bytes. A large file is read once, and then known by its metadata."""
     with path.open("rb") as file:
-        stat = os.fstat(file.fileno())
+        if (stat := os.fstat(file.fileno())).st_size <= 2**20:
+            return xxhash.xxh3_128_hexdigest(file.read())
         # A file that has only just changed may change again within one tick of its clock.
-        worth_keeping = remember and stat.st_size > 2**20 and time.time() - stat.st_mtime > 0.05
+        worth_keeping = remember and time.time() - stat.st_mtime > 0.05
         stamp = f"{stat.st_size} {stat.st_ino} {stat.st_mtime_ns} {stat.st_ctime_ns} "
         note = cache_folder() / "digests" / digest(str(path.resolve()))
         with contextlib.suppress(OSError):
@@ -124,3 +133,19 @@ def file_digest(path: Path, remember: bool = True) -> str:
             note.parent.mkdir(parents=True, exist_ok=True)
             write_whole(note, f"{total.hexdigest()} {digest(stamp, total.hexdigest())}")
     return total.hexdigest()
+
+
+def file_digests(paths: Sequence[Path | str]) -> list[str]:
+    """Many small files are read once too, and then known by their sizes and times together."""
+    states = [os.stat(path) for path in paths]
+    if len(paths) < 100 or time.time() - max(each.st_mtime for each in states) < 0.05:
+        return [file_digest(Path(path)) for path in paths]
+    stamps = " ".join(f"{each.st_size} {each.st_ino} {each.st_mtime_ns}" for each in states)
+
+    def fill(folder: Path) -> None:
+        (folder / "digests").write_text(
+            " ".join(file_digest(Path(p), remember=False) for p in paths)
+        )
+
+    folder = cached_folder(f"digests/{digest(chr(0).join(map(str, paths)))}", digest(stamps), fill)
+    return (folder / "digests").read_text().split()

@@ -22,7 +22,7 @@ pytestmark = confined
 def test_files_beside_the_solution_are_unreadable(on_toy, tmp_path, path, absolute):
     Path("other.py").write_text(ZEROS)
     record = on_toy(f"open({str(tmp_path / path) if absolute else path!r}).read()\n{ZEROS}")
-    assert record.score is None and "reads no files" in record.error.fix
+    assert record.score is None and "reads only the files" in record.error.fix
 
 
 def test_a_problems_generator_and_solutions_cannot_be_imported(on_alpaca):

@@ -133,3 +133,39 @@ def test_every_bad_row_is_counted(toy):
     rows = "".join(f"{n},1\n" for n in range(100, 200))
     write_files("class", {"a.csv": table() + rows})
     assert "100 faults in all" in grade()["a.csv"].error.detail
+
+
+def test_the_sample_saved_again_does_not_beat_the_program(toy):
+    cli("handout", toy, "toy.zip")
+    sample = zipfile.ZipFile("toy.zip").read("toy/data/sample_submission.csv").decode()
+    saved = sample.replace(",", ";").replace("\n", "\r\n")
+    write_files("class/ana", {"sample_submission.csv": saved, "work.py": PROGRAM})
+    assert grade()["ana"].graded == "work.py"
+
+
+def test_a_file_that_cannot_be_read_is_named_and_the_coach_is_told(toy):
+    wrong = table().replace("y", "Predicted")
+    files = {
+        "ana/final.csv": wrong,
+        "ana/old.csv": table(1),
+        "bo/final.rar": "Rar!",
+        "bo/a.csv": table(2),
+    }
+    write_files("class", files)
+    record = ioai_core.grade("toy", "class")
+    assert [row.ignored for row in record.rows] == [["final.csv"], ["final.rar"]]
+    assert "could not be read" in record.for_coach[0] and "ana, bo" in record.for_coach[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        (["Problem One - ana.csv", "Problem One - bogdan.csv"], 2),
+        (["pop_10_1_ana.csv", "pop_10_2_ion.csv", "radu_11_1_elena.csv"], 3),
+        (["Big Forest - Ana Pop.csv", "Linear Fit - Ana Pop.csv", "Linear Fit - Bo Ion.csv"], 2),
+    ],
+)
+def test_a_title_or_a_class_in_a_name_joins_no_two_students(toy, names, count):
+    write_files("class", {name: table(n) for n, name in enumerate(names)})
+    rows = grade()
+    assert len(rows) == count and not {"Problem One", "pop", "Big Forest", "Linear Fit"} & set(rows)

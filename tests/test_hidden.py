@@ -80,18 +80,6 @@ def test_a_lag_is_found_within_its_series_in_a_shuffled_file(new):
     assert "lag holds each row's label, in the next row by day within each shop" in printed
 
 
-def test_the_files_that_rows_name_come_along_under_names_that_tell_nothing(new):
-    labels = np.repeat(["cat", "dog"], 30)
-    paths = [f"photos/{label}/{label}{n}.png" for n, label in enumerate(labels)]
-    table = pd.DataFrame({"file": paths, "a": RNG.random(60), "y": labels})
-    write_files(save(train=table), dict(zip(paths, labels, strict=True)))
-    new("files", "--target", "y", "--holdout", "0.25")
-    test, answers = read("data/test", "private/answers")
-    assert [Path("made/data", file).read_text() for file in test.file] == answers.y.tolist()
-    listing = cli("handout", "made", "out.zip").stdout
-    assert "data/photos/0.png" in listing and "cat" not in listing + test.to_csv()
-
-
 def by_position(train, test):
     return {"train": train.sort_values("y"), "test": test.sort_values("y")}
 

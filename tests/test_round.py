@@ -176,3 +176,43 @@ def test_on_hidden_inputs_feedback_has_no_text_that_the_solution_chose(one):
     assert not any("424242" in path.read_text("utf-8") for path in reports)
     assert ioai_core.verify(one, ioai_core.run(one).submission).score is None
     cli("handout", "one", "out.zip")
+
+
+def test_a_hidden_test_table_may_hold_its_own_labels(one):
+    test = pd.read_csv("one/data/test.csv").assign(a=lambda t: t.a + 9, y=lambda t: t.a * 2)
+    Path("one/private/answers.csv").unlink()
+    test.to_csv("one/private/test.csv", index=False)
+    program = "import pandas as pd\nt = pd.read_csv('test.csv')\nassert 'y' not in t\n"
+    program += "t.eval('y = 2 * a')[['id', 'y']].to_csv('submission.csv', index=False)"
+    write_files("class", {"ana.py": program})
+    assert ioai_core.grade(one, "class", trust_solutions=True).rows[0].score == pytest.approx(0)
+    with pytest.raises(ioai_core.DataError, match="other inputs"):
+        ioai_core.verify(one, "one/data/test.csv", answers="one/private/test.csv")
+
+
+def test_only_the_same_on_every_row_is_a_copy_and_a_blank_usage_stops_the_round(one):
+    answers = pd.read_csv("one/private/answers.csv").assign(Usage=["Public", "Private"] * 10)
+    guess = answers[["id"]].assign(y=np.arange(20.0))
+    guesses = {"ana.csv": guess, "bo.csv": guess.assign(y=guess.y.mask(guess.y == 0, 7))}
+    write_files("class", {name: each.to_csv(index=False) for name, each in guesses.items()})
+    answers.to_csv("one/private/answers.csv", index=False)
+    assert ioai_core.grade(one, "class").alike == []
+    answers.assign(Usage=answers.Usage.mask(answers.id == 63)).to_csv("blank.csv", index=False)
+    with pytest.raises(ioai_core.DataError, match="for 63"):
+        ioai_core.grade(one, "class", answers="blank.csv")
+
+
+def test_strangers_teachers_copies_and_an_empty_export():
+    write_plugin(Path("one"))
+    write_plugin(Path("two"))
+    roster = "name,teacher,login\nAna Pop,Ion,a\nBo Li,Eva,007\nCy Wu,Max,c\n"
+    files = {"Ion.csv": table(), "007.csv": table(1), "Ana Pop.csv": table(2)}
+    files |= {"Ana Pop (1).csv": table(3), "Copy of Cy Wu.csv": table(4)}
+    write_files(
+        ".", {"roster.csv": roster, "none/.keep": ""} | {f"class/{n}": t for n, t in files.items()}
+    )
+    problems = PROBLEM.format("one", "class") + PROBLEM.format("two", "none")
+    rows = {row.entrant: row for row in play(f'roster = "roster.csv"\n{problems}').rows}
+    assert rows["Bo Li"].total == 100 and rows["Ion"].rank is None and len(rows) == 4
+    assert rows["Ana Pop"].results["one"].error.headline == "needs a ruling"
+    assert rows["Cy Wu"].results["one"].score == pytest.approx(4)

@@ -1,79 +1,100 @@
-"""The files that a table's rows name, such as a picture for each."""
+"""The files that a new contest's rows name: which columns do, and how they are copied."""
 
+import os
+import posixpath
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
 from ioai_core.authoring.reading import Reading
-from ioai_core.files.finding import DATA_SUFFIXES
-from ioai_core.solutions.folders import files_in
-
-Spelling = Callable[[PurePosixPath], str]
-_SPELLINGS: Sequence[Spelling] = [str, lambda path: path.name, lambda path: path.stem]
+from ioai_core.files.finding import DATA_SUFFIXES, kind_of
+from ioai_core.files.named import Index, Named
+from ioai_core.tables.row_files import require_files
+from ioai_core.types.dataset import Array
 
 
 @dataclass(frozen=True)
 class Attachments:
     home: Path
-    column: str
-    spelling: Spelling
-    files: dict[str, PurePosixPath]
-    """By the cell that names each. Of two, the one with `train` in its path."""
-    tops: list[str]
-    """The folders, or patterns of files, that hold them."""
+    index: Index
+    named: dict[tuple[str, str], Named]
+    """By the table's role and the column."""
 
-    def copy_to(self, data: Path) -> list[str]:
-        """Returns patterns for the problem's public files."""
-        for path in (found for top in self.tops for found in self.home.glob(top)):
-            if path.is_dir():
-                shutil.copytree(path, data / path.name, copy_function=shutil.copyfile)
-            else:
-                shutil.copyfile(path, data / path.name)
-        return self.tops
-
-    def renamed(self, cells: pd.Series, numbers: Sequence[int], data: Path) -> list[str]:
-        """Copies them to one folder under these numbers, and returns the cells that name them."""
-        (data / self.new_folder).mkdir()
-        names = {}
-        for number, cell in sorted(zip(numbers, cells.astype(str), strict=True)):
-            if cell not in names:
-                suffix = self.files.get(cell, PurePosixPath(cell)).suffix
-                names[cell] = PurePosixPath(self.new_folder, f"{number}{suffix}")
-                if cell in self.files:
-                    shutil.copyfile(self.home / self.files[cell], data / names[cell])
-        return [self.spelling(names[cell]) for cell in cells.astype(str)]
+    @classmethod
+    def of(cls, reading: Reading) -> "Attachments":
+        tables = {"train": reading.train if reading.targets else None, "test": reading.test}
+        if valid := reading.validation_file():
+            tables["valid"] = reading.read(valid)
+        home = Path(os.path.commonpath([table.path.parent for table in tables.values() if table]))
+        home = home if home.is_relative_to(reading.folder.absolute()) else reading.folder
+        index, named = Index(home), {}
+        for role, table in ((role, table) for role, table in tables.items() if table):
+            for name, cells in table.frame.items():
+                is_input = name not in (*reading.targets, *reading.removed)
+                is_varied = cells.dtype.kind != "f" and cells.nunique() > len(cells) / 20
+                # A whole number may be a count, which only happens to be a file's name too.
+                is_name = cells.dtype.kind == "O" or (cells.is_unique and len(cells) > 1)
+                if is_input and is_varied and is_name and (found := index.find(cells, role)):
+                    named[role, name] = require_files(found, table, name)
+        return cls(home, index, named)
 
     @property
-    def new_folder(self) -> str:
-        """Several folders may be one for each class."""
-        return self.tops[0] if len(self.tops) == 1 and "*" not in self.tops[0] else "files"
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for _, column in self.named))
 
+    @property
+    def paths(self) -> set[str]:
+        return {path for each in self.named.values() for path in each.paths}
 
-def attachments_of(reading: Reading) -> Attachments | None:
-    home = reading.train.path.parent
-    paths = [
-        PurePosixPath(path.relative_to(home).as_posix())
-        for path in files_in(home)
-        if path.parent != home or path.suffix.lower() not in (*DATA_SUFFIXES, ".zip", ".md")
-    ]
-    paths.sort(key=lambda path: "train" in str(path).lower())
-    for name, spelling in _candidates(reading) if paths else ():
-        files = {spelling(path): path for path in paths}
-        cells = reading.train.frame[name].astype(str)
-        if cells.nunique() > len(cells) / 2 and cells.isin(files).mean() > 0.9:
-            in_test = reading.test.frame.get(name, ()) if reading.test else ()
-            named = {*cells, *map(str, in_test)}
-            used = (path for path in paths if spelling(path) in named)
-            tops = {path.parts[0] if path.parts[1:] else f"*{path.suffix}" for path in used}
-            return Attachments(home, name, spelling, files, sorted(tops))
-    return None
+    def in_words(self) -> str:
+        kinds = " and ".join(sorted({kind_of(path) or "other" for path in self.paths}))
+        return f"{len(self.paths):,} {kinds} files, named by {' and '.join(self.columns)}"
 
+    def copy_to(self, data: Path) -> None:
+        """With the others of their kind beside them, which may be meant to be learnt from."""
+        paths = self.paths
+        kinds = {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in paths}
+        others = (
+            path
+            for path in self.index.paths
+            if (posixpath.dirname(path), posixpath.splitext(path)[1]) in kinds
+            and not path.lower().endswith((*DATA_SUFFIXES, ".txt", ".npy"))
+        )
+        self._copy(((path, path) for path in {*paths, *others}), data)
 
-def _candidates(reading: Reading) -> Iterator[tuple[str, Spelling]]:
-    for spelling in _SPELLINGS:
-        for name, column in reading.train.frame.items():
-            if name not in (*reading.targets, *reading.removed) and column.dtype.kind != "f":
-                yield name, spelling
+    def renamed(self, numbers: Array, is_hidden: Array, data: Path) -> dict[str, Array]:
+        """Copies the training table's files under the rows' numbers. Returns their new cells.
+
+        Where they lie in several folders, which may be classes, the hidden ones get one to share.
+        """
+        own = {column: each for (role, column), each in self.named.items() if role == "train"}
+        new, cells = dict[tuple[str, bool], str](), {}
+        for place, (column, each) in enumerate(own.items()):
+            folders = {posixpath.dirname(path) for path in each.paths}
+            is_at_top = len({folder.partition("/")[0] for folder in folders}) > 1
+            rows = list(zip(each.paths, is_hidden.tolist(), numbers.tolist(), strict=True))
+            for path, hidden, number in rows:
+                folder = posixpath.dirname(path)
+                if len(folders) > 1:
+                    folder = "test" if hidden else "train/" * is_at_top + folder
+                name = f"{number}{f'_{place}' * bool(place)}{posixpath.splitext(path)[1]}"
+                new.setdefault((path, hidden), posixpath.join(folder, name))
+            cells[column] = np.array([each.spelling(new[path, hidden]) for path, hidden, _ in rows])
+        # What only the training table names, such as a mask, may be a hidden row's answer.
+        has_test = any(role == "test" for role, _ in self.named)
+        shown = {
+            p for c, e in own.items() if ("test", c) in self.named or not has_test for p in e.paths
+        }
+        pairs = [(to, path) for (path, hidden), to in new.items() if path in shown or not hidden]
+        valid = [path for (role, _), e in self.named.items() if role == "valid" for path in e.paths]
+        self._copy([*pairs, *zip(valid, valid, strict=True)], data)
+        return cells
+
+    def _copy(self, pairs: Iterable[tuple[str, str]], data: Path) -> None:
+        """In the order of the new names, so that a file's age tells nothing else."""
+        for name, source in sorted(pairs):
+            (data / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(self.home / source, data / name)

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from ioai_core.authoring.media import readings_of
 from ioai_core.authoring.plan import Metric, Plan, literal
 from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
@@ -12,13 +13,14 @@ from ioai_core.referee.listener import Listener, Prefixed
 from ioai_core.referee.referee import Referee
 from ioai_core.solutions.files import from_source
 from ioai_core.storage import slug
-from ioai_core.types.dataset import Inputs, take
+from ioai_core.types.dataset import Dataset, Fold, Inputs, is_table, take
 from ioai_core.types.scoring import Expected
 from ioai_core.types.split import Split
 from ioai_core.types.subtasks import Subtask
 
 # The choice is made on a part of the data, so that it takes seconds whatever their size.
 TRIAL_FOLDS, TRIAL_ROWS, TRIAL_SECONDS = 2, 10_000, 20
+TRIAL_FILES = 1_500
 MAX_BOOSTED_CLASSES = 20
 """Boosting grows a tree for each class in each round."""
 FREE_TEXT_WORDS = 6
@@ -35,10 +37,11 @@ def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dic
         source = program_text(Referee(contest), "")
         return {"reference.py": source}, "the sample itself, since there is nothing to learn from"
     rng = np.random.default_rng(0)
-    folds = [
-        dataclasses.replace(fold, train=np.sort(rng.permutation(fold.train)[:TRIAL_ROWS]))
-        for fold in contest.folds(seed=0)[-TRIAL_FOLDS:]
-    ]
+    has_files = bool(contest.dataset.attached)
+    if has_files and not readings_of(contest.dataset):
+        return {"reference.py": program_text(Referee(contest), "")}, f"{NONE_WORKS} on such files"
+    rows = TRIAL_FILES if has_files else TRIAL_ROWS
+    folds = [_cut_short(fold, rows, rng) for fold in contest.folds(seed=0)[-TRIAL_FOLDS:]]
     referee = Referee(contest, time_limit=TRIAL_SECONDS, folds=folds)
     metrics = {str(part.name): part.metric for part in plan.parts if part.metric}
     alike: dict[object, list[Subtask]] = {}
@@ -59,13 +62,21 @@ def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dic
     )
 
 
+def _cut_short(fold: Fold, most: int, rng: np.random.Generator) -> Fold:
+    fold = dataclasses.replace(fold, train=np.sort(rng.permutation(fold.train)[:most]))
+    if fold.held_out is None or len(fold.held_out) <= most:
+        return fold
+    return Fold(fold.train, rng.permutation(fold.held_out)[:most])
+
+
 def _best(
     referee: Referee, subtask: Subtask, metric: Metric, listener: Listener
 ) -> tuple[str, str]:
     contest, name = referee.contest, subtask.name
-    sources = _candidates(contest.dataset.X_train, contest.expected[name], metric)
+    sources = _candidates(contest.dataset, contest.expected[name], metric)
+    linear = next(iter(sources))
     if name not in referee.held_out_subtasks:
-        return sources["linear"], "linear (no fold can stand for it, so nothing was tried)"
+        return sources[linear], "linear (no fold can stand for it, so nothing was tried)"
     splits = list(map(_with_one_test_row, referee.fold_splits))
     only_this = _ONLY_THIS.format(literal(name))
     scores, failures = {}, {}
@@ -76,7 +87,7 @@ def _best(
             scores[kind] = score
         elif result.failure:
             failures[kind] = result.failure
-    ranked = sorted(scores, key=lambda kind: -subtask.scorer.merit(scores[kind])) or ["linear"]
+    ranked = sorted(scores, key=lambda kind: -subtask.scorer.merit(scores[kind])) or [linear]
     slow = {
         kind: "too slow" if f.rule == "time" else f"failed with {f.detail[:60]}"
         for kind, f in failures.items()
@@ -85,7 +96,7 @@ def _best(
         [*(f"{k} {scores[k]:.4g}" for k in ranked if k in scores), *map(" ".join, slow.items())]
     )
     if not scores and all(each.rule is None for each in failures.values()):
-        return sources["linear"], f"{NONE_WORKS} ({results})"
+        return sources[linear], f"{NONE_WORKS} ({results})"
     return sources[ranked[0]], f"{ranked[0]} ({subtask.scorer.name} in a trial: {results})"
 
 
@@ -95,7 +106,7 @@ def _with_one_test_row(split: Split) -> Split:
     return dataclasses.replace(split, arrays=arrays)
 
 
-def _candidates(X: Inputs, expected: Expected, metric: Metric) -> dict[str, str]:
+def _candidates(dataset: Dataset, expected: Expected, metric: Metric) -> dict[str, str]:
     variants: dict[str, dict[str, object]] = {"linear": {"kind": "linear", "clean": False}}
     if metric.needs != "values":  # Classes that lie well apart need a weak penalty.
         variants["linear with C=100"] = {"kind": "linear", "clean": True}
@@ -106,8 +117,14 @@ def _candidates(X: Inputs, expected: Expected, metric: Metric) -> dict[str, str]
         "regression": metric.needs == "values",
         "several_targets": expected.n_targets > 1,
         "fractional_classes": expected.classes.dtype.kind == "f" and (expected.classes % 1).any(),
-        "free_text": _free_text(X),
     }
+    if dataset.attached or not is_table(dataset.X_train):
+        return {
+            f"{kind} on {way['reads']}": render("media.py", **shared, **way, kind=kind)
+            for way in readings_of(dataset)
+            for kind in ["linear", *["forest"] * (way["reads"] != "words")]
+        }
+    shared["free_text"] = _free_text(dataset.X_train)
     return {name: render("baseline.py", **shared, **options) for name, options in variants.items()}
 
 

@@ -1,17 +1,20 @@
 """Fills a new plugin's data/ with what is public, and its private/ with the test labels."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from ioai_core.authoring.attachments import Attachments, attachments_of
+from ioai_core.authoring.attachments import Attachments
 from ioai_core.authoring.holdout import hold_out
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError, some
 from ioai_core.files.finding import DATA_SUFFIXES, tables_among
+from ioai_core.referee.pretrained import fetched, has_hub, is_hub_name
 from ioai_core.referee.public import is_named_as_sample
+from ioai_core.referee.workplace import copy_files
 from ioai_core.submissions.sheet import USAGE
 from ioai_core.tables.fold_files import holds_labels
 from ioai_core.tables.layout import name_key
@@ -19,7 +22,7 @@ from ioai_core.tables.reader import read_table
 from ioai_core.tables.written import Written
 
 
-def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
+def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments) -> dict[str, str]:
     """Notes the files' names in the plan, and returns what went where, in words."""
     data, files = plugin / "data", reading.files
     valid = reading.validation_file() if plan.folds and plan.folds.kind == "holdout" else None
@@ -27,10 +30,10 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
     paths = {role: path for role, path in sources.items() if path}
     names = {role: path.name for role, path in paths.items()}
     data.mkdir()
-    attached = attachments_of(reading)
     if reading.flags.holdout is not None:
         answers = _with_holdout(reading, plan, plugin, names, attached)
-        plan.files = [attached.new_folder] if attached else []
+        own = [name for name in attached.columns if name in reading.train.frame]
+        plan.loading["file_columns"] = own
         paths = {role: path for role, path in paths.items() if role == "valid"}
     elif files.test is None:
         raise UsageError(
@@ -40,7 +43,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         if names["test"] == names.get("train"):
             names["test"] = f"test_{names['test']}"
         answers = _with_answers(reading, plan, plugin)
-        plan.files = attached.copy_to(data) if attached else []
+        attached.copy_to(data)
         if files.sample and is_named_as_sample(files.sample):
             shutil.copyfile(files.sample, data / files.sample.name)
     if reading.flags.public is not None:
@@ -56,11 +59,30 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path) -> dict[str, str]:
         r: name for r, name in names.items() if name != f"{r}.csv" or r not in ("train", "test")
     }
     plan.loading = unusual | plan.loading
-    return {"Data": ", ".join([*names.values(), *plan.files]), "Answers": answers}
+    about_files = {"Files": attached.in_words()} if attached.named else {}
+    return {"Data": ", ".join(names.values()), **about_files, "Answers": answers}
+
+
+def copy_models(names: Sequence[str], source: Path, plan: Plan, plugin: Path) -> str:
+    """A folder joins the data. A model on the hub is fetched now, which proves its name."""
+    words = []
+    for name in names:
+        paths = (path for path in (source / name, Path(name).expanduser()) if path.exists())
+        if path := next(paths, None):
+            copy_files({(name := path.resolve().name): path}, plugin / "data", may_link=False)
+        elif not is_hub_name(name):
+            raise UsageError(f"--model: there is no file or folder {name}.")
+        elif has_hub():
+            fetched(name)
+        plan.pretrained.append(name)
+        words.append(
+            name + " (not fetched: huggingface_hub is not installed)" * (not (path or has_hub()))
+        )
+    return ", ".join(words)
 
 
 def _with_holdout(
-    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments | None
+    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments
 ) -> str:
     if any("rows" in part.options for part in plan.parts):
         raise UsageError(

@@ -2,13 +2,22 @@
 
 import contextlib
 import re
+import shutil
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.errors import DataError, UsageError, some
-from ioai_core.files.finding import DATA_SUFFIXES, TABLE_SUFFIXES, is_named_as_answers, tables_among
+from ioai_core.files.finding import (
+    DATA_SUFFIXES,
+    TABLE_SUFFIXES,
+    is_named_as_answers,
+    is_stray,
+    kind_of,
+    names_under,
+    tables_among,
+)
 from ioai_core.files.text import WESTERN
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.tables.layout import name_key
@@ -36,7 +45,11 @@ class Flags:
     submission: str | None = None
     subtask: Sequence[str] = ()
     drop: Sequence[str] = ()
+    model: Sequence[str] = ()
     encoding: str | None = None
+
+    def without(self, names: Iterable[str]) -> "Flags":
+        return Flags(**vars(self) | dict.fromkeys(names))
 
     @property
     def predicted(self) -> dict[str, tuple[str, str | None]]:
@@ -66,22 +79,51 @@ def unpacked(source: Path) -> Iterator[Path]:
     """A folder of the contest's files, which may come as a zip, or as a zip for each table."""
     if not source.exists():
         raise UsageError(f"There is no folder {source}.")
-    if source.is_dir() and _tables_in(source):
-        yield source
-        return
+    archives = sorted(source.glob("*.zip")) if source.is_dir() else [source]
+    if source.is_dir() and _has_data(source):  # Kaggle packs the pictures, and not their table.
+        archives = [
+            each
+            for each in archives
+            if not each.with_suffix("").exists() and _holds_row_files(each)
+        ]
+        if not archives:
+            yield _unwrapped(source.absolute())
+            return
     with scratch_folder() as folder:
-        for archive in sorted(source.glob("*.zip")) if source.is_dir() else [source]:
+        for archive in archives:
             _extract(archive, folder)
-        for archive in [] if _tables_in(folder) else sorted(folder.rglob("*.zip")):
-            _extract(archive, archive.parent)
-        if not _tables_in(folder):
+        if source.is_dir() and _has_data(source):
+            ignore = shutil.ignore_patterns("*.zip")
+            shutil.copytree(source, folder, False, ignore, shutil.copyfile, dirs_exist_ok=True)
+        for archive in sorted(folder.rglob("*.zip")):
+            if not _has_data(folder) or _holds_row_files(archive) or not _tables_in(folder):
+                _extract(archive, archive.parent)
+                archive.unlink()
+        if not _has_data(folder):
             raise UsageError(f"{source} holds no table: no {some(DATA_SUFFIXES, 9)} file.")
-        yield folder
+        yield _unwrapped(folder)
+
+
+def _has_data(folder: Path) -> bool:
+    return bool(_tables_in(folder)) or sum(map(bool, map(kind_of, names_under(folder)))) > 1
+
+
+def _holds_row_files(archive: Path) -> bool:
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(archive) as opened:
+        return sum(map(bool, map(kind_of, opened.namelist()))) > 5
+    return False
+
+
+def _unwrapped(folder: Path) -> Path:
+    """A download often has one folder around everything."""
+    inside = [path for path in folder.iterdir() if not is_stray(path.name)]
+    is_wrapper = len(inside) == 1 and inside[0].is_dir() and "train" not in inside[0].name.lower()
+    return _unwrapped(inside[0]) if is_wrapper else folder
 
 
 def find_files(folder: Path, flags: Flags) -> ContestFiles:
     train, test, answers = (
-        _given(folder, name) for name in (flags.train, flags.test, flags.answers)
+        given_file(folder, name) for name in (flags.train, flags.test, flags.answers)
     )
     tables = [path for path in _tables_in(folder) if path not in (train, test, answers)]
     samples = [path for path in _named(tables, _SUBMISSION) if not _named([path], "train")]
@@ -91,16 +133,16 @@ def find_files(folder: Path, flags: Flags) -> ContestFiles:
     if train is None:
         candidates = [path for path in _named(rest, "train") if path not in labels] or labels
         if candidates := candidates or [path for path in rest if not _named([path], "test")]:
-            train = _the_one(candidates, "training table", "--train")
+            train = the_one(candidates, "training table", "--train")
     labels = [path for path in labels if path != train]
     rest = [path for path in rest if path not in (train, *labels)]
     if test is None and (candidates := _test_candidates(train, rest) if train else rest):
-        test = _the_one(candidates, "test table", "--test")
+        test = the_one(candidates, "test table", "--test")
     if answers is None and named_so and flags.holdout is None:
-        answers = _the_one(named_so, "answers", "--answers")
+        answers = the_one(named_so, "answers", "--answers")
     samples = _named(samples, _SAMPLE) or samples
     sample = next(iter([path for path in samples if path.suffix.lower() in TABLE_SUFFIXES]), None)
-    own_labels = _the_one(labels, "file of training labels", "--train") if labels else None
+    own_labels = the_one(labels, "file of training labels", "--train") if labels else None
     return ContestFiles(train, own_labels, test, sample, answers, [p for p in rest if p != test])
 
 
@@ -128,12 +170,19 @@ def _extract(archive: Path, folder: Path) -> None:
         with zipfile.ZipFile(archive) as opened:
             if sum(member.file_size for member in opened.infolist()) > MAX_UNPACKED_BYTES:
                 raise DataError(f"{archive.name} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB.")
+            names = opened.namelist()
+            if (
+                _holds_row_files(archive)
+                and not any("/" in name for name in names)
+                and all(map(kind_of, names))
+            ):
+                folder = folder / archive.stem  # Or train.zip's 1.png would replace test.zip's.
             opened.extractall(folder)  # It drops the parts of a name that would lead outside.
     except (zipfile.BadZipFile, RuntimeError, EOFError) as error:
         raise UsageError(f"{archive} is neither a folder nor a whole zip: {error}.") from None
 
 
-def _given(folder: Path, name: str | None) -> Path | None:
+def given_file(folder: Path, name: str | None) -> Path | None:
     """A flag's file, in the contest's folder or as a path of its own."""
     if name is None:
         return None
@@ -169,7 +218,7 @@ def _named(paths: list[Path], pattern: str) -> list[Path]:
     return [path for path in paths if re.search(pattern, path.name.partition(".")[0].lower())]
 
 
-def _the_one(candidates: list[Path], role: str, flag: str) -> Path:
+def the_one(candidates: list[Path], role: str, flag: str) -> Path:
     if len(candidates) > 1:
         raise UsageError(
             f"The {role} could be {some(p.name for p in candidates)}. Give {flag} FILE."

@@ -16,12 +16,16 @@ USUAL_COUNT = 5
 MAX_GROUP_ROWS, FEWEST_GROUPS = 50, 20
 
 
-def folds_for(reading: Reading, has_classes: bool, subtask_column: str | None) -> Folds | None:
+def folds_for(
+    reading: Reading, has_classes: bool, subtask_column: str | None, file_columns: list[str]
+) -> Folds | None:
     if not reading.targets:
         if reading.flags.folds or reading.flags.holdout:
             raise UsageError("With no training table there is nothing to hold out.")
         return None
-    found = structure_of(reading.dataset(subtask_column)) if reading.test else None
+    found = (
+        structure_of(reading.dataset(subtask_column, None, file_columns)) if reading.test else None
+    )
     if reading.flags.folds:
         return _asked(reading, found)
     unlike = ""
@@ -39,15 +43,15 @@ def folds_for(reading: Reading, has_classes: bool, subtask_column: str | None) -
         reason = f"the test rows {found}{unlike}"
         return _sized(reading, Folds(found.kind, found.columns, found.series, reason))
     at_random = Folds("stratified" if has_classes else "kfold")
-    return at_random if reading.test else _from_training_alone(reading, at_random)
+    return at_random if reading.test else _from_training_alone(reading, at_random, file_columns)
 
 
-def _from_training_alone(reading: Reading, at_random: Folds) -> Folds:
+def _from_training_alone(reading: Reading, at_random: Folds, file_columns: list[str]) -> Folds:
     """No test table shows what is to be predicted, so the rows must."""
     if reading.keep_id and reading.id_column:
         return _sized(reading, Folds("grouped", (reading.id_column,)))
     names = [n for n in reading.train.frame if n not in (*reading.targets, *reading.removed)]
-    if reading.id_column:
+    if reading.id_column and reading.id_column not in file_columns:
         names += parts_of(reading.id_column, reading.train.frame[reading.id_column])
     columns = {name: reading.cells(name) for name in names}
     for time, _ in orders_in_time(columns):

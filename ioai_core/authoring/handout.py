@@ -1,6 +1,5 @@
 """Packs what students get: the problem, its public data and a starter. Nothing else goes in."""
 
-import ast
 import os
 import site
 import sys
@@ -15,6 +14,7 @@ from ioai_core.errors import IoaiError, PluginError, UsageError
 from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.grading.entry import Handout
 from ioai_core.plugins.opened import files_opened_in
+from ioai_core.plugins.source import without_generator
 from ioai_core.referee.admission import STARTER
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import PRACTICE_NOTE
@@ -26,7 +26,6 @@ from ioai_core.storage import cache_folder, whole
 from ioai_core.types.split import Files, each_file
 
 T = TypeVar("T")
-_GENERATOR = "ioai_practice_data"
 _OF_LEAKS = ("no_input_gives_away_the_label", "answers_stay_hidden")
 
 
@@ -88,52 +87,16 @@ def _starters(referee: Referee, make: Callable[..., T]) -> dict[str, T]:
 def _plugin_sources(contest: Contest) -> dict[str, str]:
     """plugin.py without its generator, and the neighbours that the rest of it imports."""
     folder = contest.plugin.folder
-    texts = {"plugin.py": _without_generator(read_source(contest.plugin.location.file))}
+    texts = {"plugin.py": without_generator(read_source(contest.plugin.location.file))}
     pending = [texts["plugin.py"]]
     for source in pending:
         for module, _ in imports_of(source, package=folder.name):
             package, neighbour, *_ = *module.split("."), ""
             path = folder / f"{neighbour}.py"
             if package == folder.name and path.is_file() and path.name not in texts:
-                texts[path.name] = _without_generator(read_source(path))
+                texts[path.name] = without_generator(read_source(path))
                 pending.append(texts[path.name])
     return texts
-
-
-def _without_generator(source: str) -> str:
-    """Also removes what only the generator used, with the comments above each part."""
-    statements = ast.parse(source).body
-    removed = [each for each in statements if _GENERATOR in _defined_by(each)]
-    for gone in removed:
-        kept = [each for each in statements if each not in removed]
-        for each in kept:
-            names = _defined_by(each)
-            others = (_used_by(other) for other in kept if other is not each)
-            is_hook = any(name.startswith("ioai_") for name in names)
-            if names & _used_by(gone) and not is_hook and not any(names & used for used in others):
-                removed.append(each)
-    lines, end, dropped = source.split("\n"), 0, set[int]()
-    for each in statements:
-        start, end = end, each.end_lineno or each.lineno
-        if each in removed:
-            dropped.update(range(start, end))
-    return "\n".join(line for number, line in enumerate(lines) if number not in dropped)
-
-
-def _defined_by(statement: ast.stmt) -> set[str]:
-    match statement:
-        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
-            return {name}
-        case ast.Import(names=names) | ast.ImportFrom(names=names):
-            return {(alias.asname or alias.name).partition(".")[0] for alias in names}
-        case ast.Assign() | ast.AnnAssign():
-            nodes = ast.walk(statement)
-            return {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return set()
-
-
-def _used_by(statement: ast.stmt) -> set[str]:
-    return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
 
 
 def _check_runs(contest: Contest, texts: dict[str, str], files: Files) -> None:

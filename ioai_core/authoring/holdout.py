@@ -12,6 +12,7 @@ from ioai_core.authoring.attachments import Attachments
 from ioai_core.authoring.plan import Folds, Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
+from ioai_core.files.named import by_content
 from ioai_core.repeats import repeat_by_nature, row_keys
 from ioai_core.tables.dates import holds_dates
 from ioai_core.tables.layout import name_key
@@ -24,21 +25,19 @@ MAP = "private/holdout/rows.csv"
 
 
 def hold_out(
-    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments | None
+    reading: Reading, plan: Plan, plugin: Path, names: dict[str, str], files: Attachments
 ) -> int:
     """Writes the files of these names and the answers. Returns how many rows are hidden."""
     assert plan.folds and reading.flags.holdout
     frame, rng = reading.train.frame, np.random.default_rng()
     order = _in_new_order(reading, plan.folds, rng)
-    is_hidden = _rows_to_hide(reading, plan, plan.folds, rng)[order]
+    is_hidden = _rows_to_hide(reading, plan, plan.folds, files, rng)[order]
     if not 0 < is_hidden.sum() < len(order):
         raise UsageError(f"--holdout {reading.flags.holdout:g} would leave no rows on one side.")
     kept, hidden = order[~is_hidden], order[is_hidden]
     numbers = np.argsort(np.concatenate([kept, hidden]))
     renumbered = _new_names(reading, plan.folds, numbers, rng)
-    if files:
-        cells = files.renamed(frame[files.column], numbers.tolist(), plugin / "data")
-        renumbered[files.column] = np.array(cells)
+    renumbered |= files.renamed(numbers, numbers >= len(kept), plugin / "data")
 
     def save(written: Written, rows: Array, own: Array, name: str, without: list[str]) -> None:
         columns = written.columns(own.tolist())
@@ -64,6 +63,16 @@ def hold_out(
     return len(hidden)
 
 
+def rows_by_role(plugin: Path) -> dict[str, Array]:
+    """Places in the original training table, in their new order."""
+    rows = pd.read_csv(plugin / MAP, usecols=["original row", "now in"])
+    places, is_kept = (
+        rows["original row"].rank().to_numpy(int) - 1,
+        rows["now in"] == rows["now in"][0],
+    )
+    return {"train": places[is_kept], "test": places[~is_kept]}
+
+
 def _moments(reading: Reading, folds: Folds) -> tuple[Array, Array]:
     series = reading.cells(folds.series) if folds.series else None
     return elapsed(list(map(reading.cells, folds.columns)), series, len(reading.labels))
@@ -78,7 +87,9 @@ def _in_new_order(reading: Reading, folds: Folds, rng: np.random.Generator) -> A
     return np.lexsort(keys)
 
 
-def _rows_to_hide(reading: Reading, plan: Plan, folds: Folds, rng: np.random.Generator) -> Array:
+def _rows_to_hide(
+    reading: Reading, plan: Plan, folds: Folds, files: Attachments, rng: np.random.Generator
+) -> Array:
     """Cut as the folds are: by time, by group, or with each class in its share."""
     frame, share = reading.train.frame, reading.flags.holdout or 0
     if folds.kind == "time":
@@ -90,6 +101,8 @@ def _rows_to_hide(reading: Reading, plan: Plan, folds: Folds, rng: np.random.Gen
     else:
         unused = [*plan.targets, *reading.drop, *reading.removed, reading.id_column]
         inputs = frame[[n for n in frame if n not in unused and not counts_rows(frame[n])]]
+        own = {name: each for (role, name), each in files.named.items() if role == "train"}
+        inputs = inputs.assign(**{n: by_content(files.home, e.paths) for n, e in own.items()})
         if inputs.shape[1] and not repeat_by_nature(inputs):
             groups = np.unique(row_keys(inputs), return_inverse=True)[1]
         if plan.metric.needs != "values":

@@ -8,7 +8,7 @@ from ioai_core.authoring.subtasks import parts_in, subtask_column
 from ioai_core.errors import UsageError, some
 
 
-def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
+def infer_plan(reading: Reading, file_columns: list[str]) -> tuple[Plan, dict[str, str]]:
     """The plan, and its decisions in words."""
     flags, labels, sample = reading.flags, reading.labels, reading.sample
     asked = Choice.parse(flags.submission, "--submission", FORMATS) if flags.submission else None
@@ -19,6 +19,7 @@ def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
         "keep_id": reading.keep_id,
         "subtask_column": within,
         "encoding": flags.encoding,
+        "file_columns": file_columns,
     }
     if reading.test and not reading.id_columns:
         loading["first_id"] = sample.first_id(reading.test.frame)
@@ -29,7 +30,7 @@ def infer_plan(reading: Reading) -> tuple[Plan, dict[str, str]]:
     metric = next(part.metric for part in parts if part.metric)
     form = _format(reading, metric, Choice("long") if is_long else asked)
     source = sample.format_source(form, reading.id_columns, reading.targets, labels)
-    folds = folds_for(reading, metric.needs != "values", within)
+    folds = folds_for(reading, metric.needs != "values", within, file_columns)
     plan = Plan(reading.targets, reading.id_columns, parts, folds, source, loading)
 
     decisions = {

@@ -100,8 +100,9 @@ class Plan:
     """The call in `ioai.submissions`, as source."""
     loading: dict[str, object] = field(default_factory=dict)
     """Other arguments of `ioai.load_tables`."""
-    files: list[str] = field(default_factory=list)
-    """Patterns for the public files that the rows name."""
+    arrays: dict[str, str] = field(default_factory=dict)
+    """By role, where the contest has no tables."""
+    pretrained: list[str] = field(default_factory=list)
 
     @property
     def metric(self) -> Metric:

@@ -11,6 +11,7 @@ from ioai_core.files.finding import TABLE_SUFFIXES
 from ioai_core.predictions import label_key
 from ioai_core.referee.referee import Referee
 from ioai_core.submissions import Columns, Long, Probabilities
+from ioai_core.types.dataset import is_table
 from ioai_core.types.scoring import Expected
 from ioai_core.types.subtasks import Question, Subtask
 
@@ -31,6 +32,7 @@ def program_text(referee: Referee, folder: str) -> str:
     fits &= len(contest.dataset.id_columns) < 2 and all(
         p.suffix.lower() in TABLE_SUFFIXES for p in getattr(files, "paths", ())
     )
+    fits &= is_table(contest.dataset.X_train)
     fits &= libraries is None or {"pandas", "sklearn"} <= set(libraries)
     if not (fits and isinstance(files, TableFiles) and files.train and not files.labels):
         sample = folder + referee.splitter.sample_name
@@ -46,7 +48,7 @@ def program_text(referee: Referee, folder: str) -> str:
         for each in contest.subtasks
     ]
     numbers = list(dataset.X_train.select_dtypes("number"))[:FIRST_COLUMNS]
-    first = dataset.X_train.columns[0]
+    first = next((name for name in dataset.X_train if name in files.test.frame), dataset.id_column)
     start = dataset.test_ids[0]
     return render(
         "starter/program.py",
@@ -54,7 +56,7 @@ def program_text(referee: Referee, folder: str) -> str:
         test=test.arguments,
         numbers=numbers
         and {"train": [*map(train.spelt, numbers)], "test": [*map(test.spelt, numbers)]},
-        words={"train": train.spelt(first), "test": test.spelt(first)},
+        words={"train": train.spelt(str(first)), "test": test.spelt(str(first))},
         ids=f"test[{literal(test.spelt(dataset.id_column))}]"
         if dataset.id_column
         else f"range({start}, {start} + len(test))",

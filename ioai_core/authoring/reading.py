@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from ioai_core.authoring.files import Flags, find_files, looks_like_validation, unpacked
+from ioai_core.authoring.files import Flags, find_files, looks_like_validation
 from ioai_core.authoring.sample import Sample
 from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.predictions import label_key
@@ -28,7 +29,9 @@ class Reading:
             raise UsageError(
                 "There is neither a training table nor a test table. Give --train FILE."
             )
-        read = reader_for([*filter(None, [files.train, files.test, files.labels])], flags.encoding)
+        self.read = read = reader_for(
+            [*filter(None, [files.train, files.test, files.labels])], flags.encoding
+        )
         # With no training table, the test table shows the columns.
         self.train, self.label_file = read_training(read, first, files.labels, ())
         names = list(self.train.frame.columns)
@@ -84,7 +87,12 @@ class Reading:
         assert cells is not None
         return cells
 
-    def dataset(self, subtask_column: str | None = None, test: Path | None = None) -> Dataset:
+    def dataset(
+        self,
+        subtask_column: str | None = None,
+        test: Path | None = None,
+        file_columns: Sequence[str] = (),
+    ) -> Dataset:
         """As the files stand, or with another table in place of the test table."""
         files = self.files
         if (test := test or files.test) is None:
@@ -100,6 +108,7 @@ class Reading:
             keep_id=self.keep_id,
             subtask_column=subtask_column,
             encoding=self.flags.encoding,
+            file_columns=file_columns,
         )
 
     def _among(self, columns: list[str], name: str, flag: str) -> str:
@@ -179,12 +188,3 @@ class Reading:
                 "Give --train FILE."
             )
         return self.sample.frame[self.sample.value_names[0]]
-
-
-def dataset_in(source: Path, flags: Flags) -> tuple[Dataset, bool]:
-    """A folder's public data, and whether its target is a class."""
-    with unpacked(source) as folder:
-        reading = Reading(folder, flags)
-        if not reading.targets:
-            raise UsageError(f"{source} has no training table. Give --train FILE.")
-        return reading.dataset(), reading.has_classes(reading.labels)

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from ioai_core.authoring.files import Flags, unpacked
+from ioai_core.authoring.files import Flags
 from ioai_core.authoring.rendering import names_for, write_rendered
 from ioai_core.errors import UsageError
 from ioai_core.plugins.manager import Manager
@@ -36,8 +36,9 @@ def new_plugin(
     with scratch_folder() as scratch:
         (draft := scratch / folder.name).mkdir()
         if source:
-            with unpacked(source) as files:
-                decisions, failed = _from_files(draft, files, flags, listener)
+            from ioai_core.authoring.from_files import from_files
+
+            decisions, failed = from_files(draft, source, flags, listener)
         else:
             write_template(draft)
             decisions, failed = {"Template": template}, []
@@ -51,41 +52,3 @@ def new_plugin(
             remove_if_killed(moved)  # To another disk, a move is a copy that takes a while.
             shutil.move(draft, moved)
     return decisions, failed
-
-
-def _from_files(
-    draft: Path, source: Path, flags: Flags, listener: Listener
-) -> tuple[dict[str, str], list[CheckResult]]:
-    from ioai_core.authoring.baseline import NONE_WORKS, worked_answer
-    from ioai_core.authoring.copying import copy_data
-    from ioai_core.authoring.inference import infer_plan
-    from ioai_core.authoring.proving import failed_checks, prove_sample
-    from ioai_core.authoring.reading import Reading
-    from ioai_core.referee.contest import Contest
-    from ioai_core.referee.referee import Referee
-
-    listener.stage("reading the files")
-    reading = Reading(source, flags)
-    plan, decisions = infer_plan(reading)
-    decisions |= copy_data(reading, plan, draft)
-    write_rendered(
-        draft / "plugin.py", "tables/plugin.py", plan=plan, practice=False, **names_for(draft)
-    )
-    if plan.questions:
-        write_rendered(draft / "private/questions.py", "subtasks/questions.py", plan=plan)
-    contest = Contest(draft)
-    listener.stage("proving the plugin")
-    referee = Referee(contest)
-    # Better to find a fault in the answers now than on the day of grading.
-    referee.answers.hidden  # noqa: B018
-    if verdict := prove_sample(referee, reading):
-        decisions["Sample"] = verdict
-    failed = failed_checks(draft)
-    files, summary = worked_answer(contest, plan, listener)
-    if NONE_WORKS in summary:
-        message = "No standard model runs on these data. Write solutions/reference.py yourself."
-        failed.append(CheckResult(check="worked_answer_wins", status="failed", message=message))
-    (draft / "solutions").mkdir()
-    for name, text in files.items():
-        (draft / "solutions" / name).write_text(text, encoding="utf-8")
-    return decisions | {"Worked answer": summary}, failed

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
 from ioai_core.errors import UsageError, some
+from ioai_core.files.finding import kind_of
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.referee import Referee
 from ioai_core.shell import command_line
-from ioai_core.solutions.files import SUFFIXES
+from ioai_core.solutions.files import SUFFIXES, cells_of
 from ioai_core.types.dataset import is_table
 from ioai_core.types.problem import BoundedModel
 from ioai_core.types.subtasks import Question
@@ -30,6 +31,7 @@ def forms_of(contest: Contest) -> list[bool]:
     suits_hooks = contest.dataset.y_train is not None and "any" not in needs
     if contest.problem.rules.against_programs:
         return [False]
+    suits_hooks &= not contest.plugin.call_source
     return [False, True] if suits_hooks else [True]
 
 
@@ -50,7 +52,7 @@ def write_starter(
     with file.open("x", encoding="utf-8") as stream:
         stream.write(text)
     written, sample = [file], referee.splitter.sample_name
-    if program and not file.with_name(sample).exists():
+    if program and not contest.plugin.call_source and not file.with_name(sample).exists():
         written.append(shutil.copyfile(referee.test.files[sample], file.with_name(sample)))
     return written, _command(problem, data, file)
 
@@ -76,7 +78,9 @@ def starter_cells(
     contest, command = referee.contest, _command(problem, data, file)
     if program:
         inputs = [f"The files are {some(referee.test.files, 12)}."]
-        code = program_text(referee, folder)
+        code = (
+            _called_code(contest) if contest.plugin.call_source else program_text(referee, folder)
+        )
     else:
         inputs, code = _inputs_in_words(contest), render("starter/hooks.py", **_baseline(contest))
     about = render("starter/about.txt", contest=contest, inputs=inputs)
@@ -100,6 +104,16 @@ def starter_cells(
     ]
 
 
+def _called_code(contest: Contest) -> str:
+    """The problem's own, since only it knows what its objects must do."""
+    if own := contest.plugin.solutions().get("starter"):
+        return "\n\n# %%\n".join(cells_of(own).values())
+    source = "\n".join(filter(str.strip, contest.plugin.call_source.splitlines()))
+    return render(
+        "starter/called.py", problem=contest.problem, names=contest.wanted.names, source=source
+    )
+
+
 def _command(problem: str, data: str | None, file: Path) -> str:
     flags = ["--data", data] if data else []
     return command_line("ioai-run", problem, *flags, "--solution", str(file))
@@ -114,6 +128,7 @@ def _inputs_in_words(contest: Contest) -> list[str]:
         lines = [f"X is a pandas DataFrame with {len(X):,} training rows and these columns:"]
         for name, column in list(X.items())[:LISTED_COLUMNS]:
             kind = "text" if column.dtype.kind == "O" else "numbers"
+            kind = "paths of files to open" if name in contest.dataset.file_columns else kind
             example = some(repr(cell)[:30] for cell in column.dropna().head(2).tolist())
             lines.append(f"  {name!r}: {kind}{' with gaps' * column.hasnans}, such as {example}")
         lines += [f"  and {X.shape[1] - LISTED_COLUMNS:,} more"] * (X.shape[1] > LISTED_COLUMNS)
@@ -134,6 +149,8 @@ def _baseline(contest: Contest) -> dict[str, object]:
     return {
         "rules": rules,
         "is_table": is_table(X),
+        "files": [(name, kind_of(X[name][0])) for name in contest.dataset.file_columns][:1],
+        "is_text": not is_table(X) and X.dtype.kind in "SU",
         "has_numbers": is_table(X) and bool(X.select_dtypes("number").shape[1]),
         "questions": [each for each in contest.subtasks if isinstance(each, Question)],
         "all_needs": {each.name: each.scorer.needs for each in contest.predicted},

@@ -27,6 +27,9 @@ out_option = click.option("--out", metavar="DIR", default="runs", help="Where re
 seed_option = click.option("--seed", metavar="N", default=0, help="For folds and solutions [0].")
 time_option = click.option("--time-limit", metavar="S", type=float, help="Replaces the budget.")
 threads_option = click.option("--threads", metavar="N", type=int, help="For libraries' pools [1].")
+allow_option = click.option(
+    "--allow", metavar="MODEL|PATH", multiple=True, help="A model or folder beyond the rules."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the record as JSON.")
 
 
@@ -75,6 +78,7 @@ def commands() -> None:
 
     \b
     ioai-run PROBLEM [--data DIR] [--solution NAME|FILE|DIR] [--quick | --no-folds]
+                     [--allow MODEL|PATH]...
                      [--out DIR] [--seed N] [--time-limit S] [--threads N] [--watch] [--json]
 
     PROBLEM is an installed name (see `ioai-run list`) or a plugin's folder.
@@ -86,7 +90,7 @@ def commands() -> None:
 @click.option("--solution", metavar="NAME|FILE|DIR", help="A name, script, notebook or folder.")
 @click.option("--quick", is_flag=True, help="Run the first fold alone.")
 @click.option("--no-folds", is_flag=True, help="Run the test set alone.")
-@options(out_option, seed_option, time_option, threads_option)
+@options(out_option, seed_option, time_option, threads_option, allow_option)
 @click.option("--watch", is_flag=True, help="Run again on each save.")
 @json_option
 def run(watch: bool, as_json: bool, **flags: Any) -> int:
@@ -155,7 +159,9 @@ def explore(as_json: bool, **flags: Any) -> int:
 
 @commands.command()
 @options(problem_argument, click.argument("solutions", nargs=-1))
-@options(data_option, out_option, seed_option, time_option, threads_option, json_option)
+@options(
+    data_option, out_option, seed_option, time_option, threads_option, allow_option, json_option
+)
 def compare(as_json: bool, **flags: Any) -> int:
     """Rank the named solutions, or those given, on the same folds."""
     from ioai_core.reports import text
@@ -181,7 +187,7 @@ def verify(as_json: bool, **flags: Any) -> int:
 @commands.command()
 @click.argument("folder", metavar="DIR", type=Path)
 @click.option(
-    "--template", metavar="NAME", help="regression, classification, clustering, features..."
+    "--template", metavar="NAME", help="regression, classification, images, text, called..."
 )
 @click.option("--from", "source", metavar="DIR|ZIP", type=Path, help="A contest's files.")
 @options(file_options, answers_option)
@@ -191,6 +197,7 @@ def verify(as_json: bool, **flags: Any) -> int:
 @click.option(
     "--subtask", metavar="NAME:TARGET:METRIC", multiple=True, help="A predicted one. Repeat it."
 )
+@click.option("--model", metavar="NAME|DIR", multiple=True, help="A pretrained model to offer.")
 @click.option("--drop", metavar="COL", multiple=True, help="Take it out of the public files.")
 @click.option("--folds", metavar="KIND[:COL]", help="kfold, stratified, grouped, time or holdout.")
 @click.option(

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import click
@@ -29,12 +29,15 @@ def watch_solution(
     threads: int | None,
     quick: bool,
     no_folds: bool,
+    allow: Sequence[str],
     as_json: bool,
 ) -> None:
     folder, extent = Path(out).expanduser(), extent_of(quick, no_folds)
 
     def new_referee() -> Referee:
-        return Referee(Contest(problem, data), seed, time_limit, threads, private=[folder])
+        return Referee(
+            Contest(problem, data), seed, time_limit, threads, private=[folder], allow=allow
+        )
 
     progress, scores = Progress(), _Scores(as_json)
     with progress.shown():

@@ -1,11 +1,12 @@
 """For each rule that a problem declares, a solution that breaks it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import psutil
 
 from ioai_core.errors import PluginError
+from ioai_core.referee.pretrained import has_hub
 from ioai_core.sandbox.system import usable_cores
 from ioai_core.solutions.files import from_source
 from ioai_core.solutions.solution import Solution
@@ -13,6 +14,11 @@ from ioai_core.types.problem import BoundedModel, Rules
 
 _A_MODEL = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
 _SOME_FEATURES = "def ioai_features():\n    return lambda X: [[0]] * len(X)\n"
+_NARROWEST = {
+    "max_parameters": ("parameters", 1),
+    "layers": ("layers", {}),
+    "max_units": ("units", 1),
+}
 HELD_BACK = "held to its cores"
 _BUSY = f"""\
 import hashlib, os, threading, time
@@ -27,13 +33,19 @@ threads = [threading.Thread(target=busy) for _ in range({{limit}} + 2)]
 """
 
 
-def rule_breakers(rules: Rules, as_hooks: bool) -> Iterator[tuple[str, Rules, Solution]]:
+def rule_breakers(
+    rules: Rules, as_hooks: bool, worked: Callable[[], Solution]
+) -> Iterator[tuple[str, Rules, Solution]]:
     """The rule, the rules to run under, and the solution. Time and memory are scaled down."""
     for rule, source, changes in _sources(rules):
         if as_hooks:  # The source's own hooks come later, and so replace these.
             source = _SOME_FEATURES + _A_MODEL * (not rules.model) + source
         changes = {"libraries": None} | changes
         yield rule, rules.model_copy(update=changes), from_source("breaker.py", source)
+    # Only the worked answer is known to give the problem a network, so the rule is narrowed.
+    for field in rules.on_networks:
+        rule, narrowest = _NARROWEST[field]
+        yield rule, rules.model_copy(update={field: narrowest}), worked()
 
 
 def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
@@ -61,6 +73,10 @@ def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
         yield "memory", hog, {"memory_mb": limit}
     if rules.threads and rules.threads < len(usable_cores()):
         yield "threads", _BUSY.format(limit=rules.threads), {}
+    if rules.hand_in_mb:
+        yield "size", "#" * 2_000, {"hand_in_mb": 0.001}
+    if rules.pretrained and has_hub():
+        yield "pretrained", "import huggingface_hub\nhuggingface_hub.snapshot_download('a/b')\n", {}
     if rules.libraries is not None:
         yield "libraries", "import no_such_library\n", {"libraries": rules.libraries}
 

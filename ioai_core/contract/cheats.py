@@ -1,6 +1,7 @@
 """The cheap ways to the hidden labels that need only the public files. Each names what it found."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,6 +46,7 @@ class Cheats:
         if self.y is not None:
             yield from self._by_order()
             yield from self._by_twins("the training file", self.dataset.X_train, self.y)
+        yield from self._by_file_names()
         known = [*self.dataset.id_columns, *getattr(self.dataset.X_test, "columns", ())]
         for name, path in files.items():
             if path.suffix.lower() not in DATA_SUFFIXES:
@@ -53,6 +55,14 @@ class Cheats:
                 table = read_table(path, optional=known, encoding=self.dataset.encoding or WESTERN)
                 is_test = test_file is not None and path.name == test_file.name
                 yield from self._in_table(name, table.frame.reset_index(drop=True), is_test)
+
+    def _by_file_names(self) -> Iterator[str]:
+        X = self.dataset.with_real_paths(self.dataset.X_test)
+        for name in self.dataset.file_columns:
+            words = X[name].str.replace(r"\d+(?=\D*$)", "", regex=True)
+            folders = X[name].map(os.path.dirname)
+            if any(self._gives_away(each.to_numpy(), self.rows) for each in (words, folders)):
+                yield "A test file's name or folder tells its label. Give the files new names."
 
     def _by_order(self) -> Iterator[str]:
         """A date that predicts well is honest, and so is an order that is the dates'."""

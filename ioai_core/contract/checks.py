@@ -1,5 +1,6 @@
 """The named checks. Each takes the plugin under test, and raises Broken with what is wrong."""
 
+import functools
 import itertools
 from dataclasses import replace
 from pathlib import Path
@@ -117,7 +118,7 @@ def answers_stay_hidden(subject: Subject) -> None:
 def scorer_prefers_the_truth(subject: Subject) -> None:
     """Each scorer prefers the truth to a shuffle."""
     for subtask in subject.contest.predicted:
-        if not (truths := subject.truths(subtask)):
+        if subtask.scorer.of_inputs or not (truths := subject.truths(subtask)):
             continue
         scorer, truth = subtask.scorer, np.concatenate(truths)
         expected = subject.contest.expected[subtask.name]
@@ -191,6 +192,8 @@ def worked_answer_wins(subject: Subject) -> None:
             continue
         if result.score is None:
             raise Broken(f"Subtask {subtask.name} of {WORKED_ANSWER} is {result.status}.")
+        if subtask.scorer.of_inputs:
+            continue
         scorer, expected = subtask.scorer, contest.expected[subtask.name]
         truths = subject.truths(subtask)
         truths = [np.concatenate(truths)] if len(result.fold_scores) == 1 else truths
@@ -232,7 +235,9 @@ def rules_stop_breakers(subject: Subject) -> None:
     """Each declared rule stops a solution that breaks it."""
     referee = subject.referee
     as_hooks = subject.contest.dataset.X_test is not None and bool(subject.contest.predicted)
-    for rule, rules, solution in rule_breakers(referee.terms.rules, as_hooks):
+    as_hooks &= not referee.terms.call_source
+    worked = functools.partial(referee.solution, WORKED_ANSWER)
+    for rule, rules, solution in rule_breakers(referee.terms.rules, as_hooks, worked):
         failure = referee.judge(solution, Silent(), "test set", rules).failure
         # Where threads are pinned to their cores, they are held back and there is nothing to stop.
         if not (failure and (failure.rule == rule or failure.detail.endswith(HELD_BACK))):

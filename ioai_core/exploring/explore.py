@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ioai_core.exploring import classes, columns, groups, leaks, shift, terms
+from ioai_core.exploring import classes, columns, examples, groups, leaks, shift, terms
 from ioai_core.exploring.view import View
 from ioai_core.types.dataset import Dataset
 from ioai_core.types.findings import Finding
@@ -34,6 +34,7 @@ def _among_copies(view: View) -> Iterable[Finding | None]:
 # What spoils a score comes first, then what the data are, then what to tidy.
 SEARCHES: dict[str, Search] = {
     "leaks": leaks.leak_findings,
+    "examples": lambda view: [examples.examples_finding(view)],
     "label_algorithm": lambda view: [classes.label_algorithm_finding(view)],
     "copies": _among_copies,
     "separation": lambda view: [classes.separation_finding(view)],

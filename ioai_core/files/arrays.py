@@ -66,6 +66,10 @@ class ArrayFiles:
     def paths(self) -> list[Path]:
         return list(self.by_role.values())
 
+    @property
+    def folders(self) -> list[Path]:
+        return []
+
     def describes(self, dataset: Dataset) -> bool:
         return dataset is self.dataset
 
@@ -89,6 +93,9 @@ class ArrayFiles:
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         return {}
+
+    def has_other_inputs(self, answers: Path) -> bool:
+        return False
 
     def has_training_labels(self, name: str, content: bytes) -> bool:
         try:

@@ -6,23 +6,25 @@ from pathlib import Path
 from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.referee import Referee
 from ioai_core.solutions.solution import Solution
-from ioai_core.storage import digest, file_digest
+from ioai_core.storage import digest, file_digest, file_digests
 from ioai_core.types.split import Split, each_file
 
 
 def conditions_of(referee: Referee, splits: Sequence[Split]) -> str:
     contest, terms = referee.contest, referee.terms
-    places = terms.problem.model_dump_json(include={"shown_at", "working_folder"})
+    places = terms.problem.model_dump_json(
+        include={"shown_at", "working_folder", "flags", "model_file"}
+    )
+    public = each_file(referee.splitter.public)
     return digest(
         contest.name,
+        terms.call_source,
         contest.source.fingerprint,
         terms.rules.model_dump_json(),
         f"{terms.seed} {terms.threads} {terms.submission_name} {places}",
         *(piece for split in splits for piece in _of_split(split)),
-        *(
-            f"{name} {file_digest(path)}"
-            for name, path in each_file(referee.splitter.public).items()
-        ),
+        *public,
+        *file_digests(list(public.values())),
     )
 
 
@@ -30,7 +32,7 @@ def digest_of_entry(content: Solution | Path) -> str:
     if isinstance(content, Path):
         return digest(content.name, file_digest(content, remember=False))
     files: dict[str, str | bytes] = {**content.written, **content.helpers, **content.files}
-    return digest(repr(content.refusal), *files, *files.values())
+    return digest(repr(content.refusal), str(content.own_bytes), *files, *files.values())
 
 
 def _of_split(split: Split) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """One entrant's way from a hand-in to a row: unpacked, picked, run or fetched, and scored."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,11 +11,10 @@ from ioai_core.grading.conditions import conditions_of, digest_of_entry
 from ioai_core.grading.discretion import without_its_words
 from ioai_core.grading.entry import Handout, NeedsRuling, Rule
 from ioai_core.grading.exports import HandIn
-from ioai_core.grading.likeness import code_print, prediction_prints
+from ioai_core.grading.likeness import are_the_same, code_print, prediction_prints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
 from ioai_core.grading.store import Result, Store
-from ioai_core.grading.unpacking import Unpacked
 from ioai_core.referee.answers import Part
 from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import Mark
@@ -23,13 +23,16 @@ from ioai_core.referee.score import Score
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled, scratch_folder
 from ioai_core.solutions.solution import Solution
+from ioai_core.solutions.unpacking import Unpacked
 from ioai_core.storage import digest, page_name
 from ioai_core.types.attempt import Attempt, escapes_of, worst_of
 from ioai_core.types.rankings import NEEDS_RULING, NOT_RUN, GradeRow
 from ioai_core.types.records import Failure
 
 _OUR_FAULT = "The problem's scorer or reader failed on it. The coach has been told."
-_CHOOSE = "Several files could count. Keep one, or name it in a round's [[ruling]]"
+_UNREADABLE = "A file that could not be read was passed over for another. See the row"
+_GUESSED = "Several files were taken for one student's, by their names alone. See the row"
+CHOOSE = "Several files could count. Keep one, or name it in a round's [[ruling]]"
 
 
 class Executor(Protocol):
@@ -63,27 +66,37 @@ class Desk:
         self.splits = list(dict.fromkeys([*referee.splits(self._extent), referee.test]))
         self.on_folds = self.splits[0].is_fold
         for subtask in contest.subtasks:  # A fault in the answers must not become an entrant's.
-            referee.answers.of(subtask, referee.test)
+            referee.answers.counted(subtask, referee.test)
         self._store, self._again = Store(store, self.splits), again
         self._conditions = conditions_of(referee, self.splits)
         self._has_hidden_inputs = has_hidden_inputs
-        takes_files = not (contest.problem.code_only or has_hidden_inputs)
+        takes_files = not (
+            contest.problem.code_only or has_hidden_inputs or contest.plugin.call_source
+        )
         name = contest.submission.file_name
-        self._rule = Rule(handout, name, takes_files, not self.on_folds, self._reads)
+        self._rule = Rule(
+            handout, name, takes_files, not self.on_folds, self._reads, contest.wanted
+        )
 
     def grade(self, hand_in: HandIn, ruled: str | None, executor: Executor) -> Graded:
         """Whatever one entrant sets off costs only its row. A fault of the machine is raised."""
         name, about = hand_in.name, dict[str, object]()
         try:
             with scratch_folder() as folder:
-                unpacked = Unpacked(folder, self.handout.is_in_its_place, self._rule.stays_closed)
+                rule = self._rule
+                unpacked = Unpacked(
+                    folder, self.handout.is_in_its_place, rule.stays_closed, rule.wanted.max_bytes
+                )
                 unpacked.add(hand_in.members())
-                entry = self._rule.entry_in(unpacked, name, ruled)
+                entry = self._rule.entry_in(unpacked, name, ruled and hand_in.own_name_of(ruled))
                 about = {"graded": entry.name, "ignored": entry.ignored}
                 graded = self._judged(name, entry.content, executor)
+                if entry.unreadable or (entry.ignored and hand_in.is_guessed):
+                    doubt = _UNREADABLE if entry.unreadable else _GUESSED
+                    graded = replace(graded, doubt=graded.doubt or doubt)
         except NeedsRuling as error:
             about = {"ignored": error.candidates}
-            graded = replace(self._failed(name, NEEDS_RULING, error), doubt=_CHOOSE)
+            graded = replace(self._failed(name, NEEDS_RULING, error), doubt=CHOOSE)
         except Refused as error:
             graded = self._failed(name, NOT_RUN, error)
         except DataError as error:
@@ -94,6 +107,7 @@ class Desk:
             fault = str(error) if isinstance(error, PluginError) else repr(error)[:300]
             graded = replace(self._failed(name, "cannot be graded", _OUR_FAULT), plugin_fault=fault)
         about["notes"] = graded.row.notes + ["The export marks it as late."] * hand_in.is_late
+        about["late"] = hand_in.is_late
         return replace(graded, row=graded.row.model_copy(update=about))
 
     def marks_of(self, key: str) -> list[Mark]:
@@ -127,8 +141,9 @@ class Desk:
             row = row.model_copy(update={"public_score": public})
         if isinstance(content, Path):  # Its name is no fault, and the row shows it.
             row = row.model_copy(update={"notes": []})
+        has_model = self._rule.wanted.model_file in getattr(content, "files", ())
         prints = set(prediction_prints(self.referee.contest, score))
-        if isinstance(content, Solution) and content.source.strip():
+        if isinstance(content, Solution) and content.source.strip() and not has_model:
             prints.add(code_print(content))
         row = without_its_words(row) if self._has_hidden_inputs else row
         return Graded(row, key, result.confined, prints, doubt)
@@ -140,7 +155,7 @@ class Desk:
         if isinstance(content, Path):
             return Result(solution=name), [referee.attempt_of(content)]
         solution = referee.checked(referee.admit(content), rules)
-        splits = referee.splits(self._extent, solution.is_program)
+        splits = referee.splits(self._extent, solution)
         attempts = executor.attempts(solution, [split.name for split in splits])
         measured = worst_of(attempt.measured for attempt in attempts)
         result = Result(
@@ -156,9 +171,16 @@ class Desk:
 
     def _reads(self, file: Path) -> bool:
         try:
-            return not self.referee.judge_file(file).failure
+            score = self.referee.judge_file(file)
+            return not score.failure and not are_the_same(score, self._sample_score)
         except PluginError:
             return False
+
+    @functools.cached_property
+    def _sample_score(self) -> Score:
+        """A spreadsheet may have saved it again, with other bytes."""
+        referee = self.referee
+        return referee.judge_file(referee.test.files[referee.splitter.sample_name])
 
     def _score(self, attempts: Sequence[Attempt], part: Part = "private") -> Score:
         names = [attempt.split for attempt in attempts]

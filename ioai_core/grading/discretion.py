@@ -12,6 +12,8 @@ from ioai_core.types.rankings import GradeRow
 from ioai_core.types.records import Failure
 
 _WITHHELD = "The details are withheld, since it ran on hidden inputs."
+_ITS_OWN = ("model", "labels", "layers", "parameters", "units", "pretrained")
+"""The rules whose measurements a solution can choose."""
 # A solution could name an error of its own after what it has read.
 _KNOWN_ERRORS = {name for name in vars(builtins) if name.endswith(("Error", "Exception"))} | {
     *("NotFittedError", "InvalidParameterError", "LinAlgError", "AxisError", "UFuncTypeError"),
@@ -48,7 +50,7 @@ def without_its_words(row: GradeRow) -> GradeRow:
         each.model_copy(update={"faults": [_WITHHELD] * bool(each.faults)}) for each in row.subtasks
     ]
     verdicts = [
-        each.model_copy(update={"measured": ""}) if each.rule in ("model", "labels") else each
+        each.model_copy(update={"measured": ""}) if each.rule in _ITS_OWN else each
         for each in row.verdicts
     ]
     error = row.error and _type_and_line(row.error)

@@ -9,15 +9,16 @@ from pathlib import Path
 from ioai_core.errors import DataError, UsageError, some
 from ioai_core.files.finding import TABLE_SUFFIXES
 from ioai_core.grading.likeness import code_print, print_of
-from ioai_core.grading.unpacking import Member, Unpacked
 from ioai_core.referee.workplace import HANDOUT_FOLDER
 from ioai_core.solutions.files import SUFFIXES, cells_of, from_source
-from ioai_core.solutions.folders import bundled, candidates_in, is_starter, named_as_main
+from ioai_core.solutions.folders import Wanted, bundled, candidates_in, is_starter, named_as_main
 from ioai_core.solutions.notebook import to_python
 from ioai_core.solutions.solution import Solution
+from ioai_core.solutions.unpacking import Member, Unpacked
 from ioai_core.storage import file_digest
 from ioai_core.types.split import Files, each_file
 
+_OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz")
 _IS_PLUGIN = re.compile(r"^def ioai_problem\(", re.MULTILINE)
 
 
@@ -28,6 +29,8 @@ class Entry:
     """Code, or a finished submission."""
     ignored: list[str]
     """The other files that might have been meant."""
+    unreadable: list[str]
+    """Those of them that are no submission, or could not be opened."""
 
 
 class NeedsRuling(DataError):
@@ -55,8 +58,10 @@ class Handout:
 
     def is_in_its_place(self, member: Member) -> bool:
         """A job finds the data there anyway, so they need not count against an entrant's limits."""
-        name = f"/{member.name}".partition(f"/{HANDOUT_FOLDER}/")[2]
-        return self._sizes.get(name) == member.size and Path(name).name.lower() in self._inputs
+        name, parts = f"/{member.name}".partition(f"/{HANDOUT_FOLDER}/")[2], member.name.parts
+        in_folders = ("/".join(parts[start:]) for start in range(len(parts) - 1))
+        names = [name] * (Path(name).name.lower() in self._inputs) + list(in_folders)
+        return any(self._sizes.get(each) == member.size for each in names)
 
     def has_data(self, file: Path) -> bool:
         twin = self._by_size.get(file.stat().st_size)
@@ -64,6 +69,8 @@ class Handout:
         return bool(is_same) or file.name.lower() in self._inputs
 
     def has_code(self, file: Path, solution: Solution) -> bool:
+        if not solution.written:  # A model file.
+            return False
         if _text_of(cells_of(file).values()) in self._texts or _IS_PLUGIN.search(solution.source):
             return True
         # An earlier handout had another starter, whose model also ignored the inputs.
@@ -83,7 +90,8 @@ class Rule:
     can_score_files: bool
     """False on the folds, where only code can run."""
     reads: Callable[[Path], bool]
-    """Whether a file answers any subtask."""
+    """Whether a file answers any subtask, and otherwise than the sample does."""
+    wanted: Wanted
 
     def stays_closed(self, archive: Path) -> bool:
         """Where the problem takes a zip, one with no code in it is the submission itself."""
@@ -97,14 +105,14 @@ class Rule:
     def entry_in(self, unpacked: Unpacked, entrant: str, ruled: str | None) -> Entry:
         """`ruled` is the file that a ruling names."""
         names = {path: name for name, path in unpacked.files.items()}
-        found, errors = candidates_in(list(names), entrant)
+        found, errors = candidates_in(list(names), entrant, self.wanted)
         faults = unpacked.faults | {names[file]: error for file, error in errors.items()}
         code = {file: each for file, each in found.items() if not self.handout.has_code(file, each)}
         code = {file: code[file] for file in _distinct(code, lambda f: _prints(f, code[f]))}
         tables = self._finished(names, has_code=bool(code))
         if ruled is not None:
             chosen = [_named(ruled, unpacked.files, entrant)]
-            code |= candidates_in(chosen, entrant)[0]
+            code |= candidates_in(chosen, entrant, self.wanted)[0]
         else:
             chosen = self._first_kind(code, tables)
         if len(chosen) > 1:
@@ -112,9 +120,17 @@ class Rule:
         if not chosen:
             raise next(iter(faults.values()), self._nothing(tables, bool(found)))
         (file,) = chosen
-        ignored = sorted({*(names[each] for each in (*code, *tables)), *faults} - {names[file]})
+        rivals = [each for each in self._of_its_kind(names) if each not in (*tables, file)]
+        rivals += [each for each in names if each.suffix.lower() in _OTHER_ARCHIVES]
+        seen = {file_digest(each, remember=False) for each in (file, *tables)} if rivals else ()
+        unread = [names[each] for each in rivals if file_digest(each, remember=False) not in seen]
+        # Beside code, other tables are as a rule its data.
+        unreadable = sorted(
+            {*faults, *(n for n in unread if file not in code or n.endswith(_OTHER_ARCHIVES))}
+        )
+        ignored = sorted({*(names[each] for each in (*code, *tables)), *unreadable} - {names[file]})
         content = bundled(file, code[file], unpacked.beside(file)) if file in code else file
-        return Entry(names[file], content, ignored)
+        return Entry(names[file], content, ignored, unreadable)
 
     def _first_kind(self, code: dict[Path, Solution], tables: list[Path]) -> list[Path]:
         starters = [f for f, each in code.items() if code_print(each) in self.handout.code_prints]
@@ -125,17 +141,19 @@ class Rule:
         tables = tables * self.takes_files
         return hooks or tables * self.can_score_files or programs or tables or starters[:1]
 
-    def _finished(self, names: dict[Path, str], has_code: bool) -> list[Path]:
-        """Those that read as a submission or have its name. Or else any, to show their faults."""
-        wanted = Path(self.submission_name.lower())
-        suffixes = TABLE_SUFFIXES if wanted.suffix in TABLE_SUFFIXES else (wanted.suffix,)
-        files = [
+    def _of_its_kind(self, names: dict[Path, str]) -> list[Path]:
+        wanted = Path(self.submission_name.lower()).suffix
+        return [
             file
             for file in names
-            if file.suffix.lower() in suffixes
+            if file.suffix.lower() in (TABLE_SUFFIXES if wanted in TABLE_SUFFIXES else (wanted,))
             and not self.handout.has_data(file)
             and not any(name.startswith(f"{names[file]}/") for name in names.values())
         ]
+
+    def _finished(self, names: dict[Path, str], has_code: bool) -> list[Path]:
+        """Those that read as a submission or have its name. Or else any, to show their faults."""
+        wanted, files = Path(self.submission_name.lower()), self._of_its_kind(names)
         if len(files) > 1:
             files = _distinct(files, lambda file: [file_digest(file, remember=False)])
         if len(files) == 1 and not has_code:
@@ -164,6 +182,8 @@ def _distinct(files: Iterable[Path], keys_of: Callable[[Path], Iterable[Hashable
 
 def _prints(file: Path, solution: Solution) -> list[str]:
     """Of the cells that are run, and of all of them, as an export has them."""
+    if not solution.written:
+        return [file_digest(file, remember=False)]
     cells = map(to_python, cells_of(file).values())
     return [code_print(solution), print_of([*cells, *solution.helpers.values()])]
 

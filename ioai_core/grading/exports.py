@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from ioai_core.errors import DataError, UsageError
-from ioai_core.grading.layouts import Owner, by_dashes, by_platform
-from ioai_core.grading.unpacking import BAD_ZIP, Member, members_of
+from ioai_core.files.finding import is_stray
+from ioai_core.grading.layouts import Owner, by_dashes, by_platform, without_copy_marks
 from ioai_core.referee.public import is_named_as_sample
-from ioai_core.solutions.folders import files_in, is_stray
+from ioai_core.solutions.folders import files_in
+from ioai_core.solutions.unpacking import BAD_ZIP, Member, members_of
 
 _GO_TOGETHER = (".ipynb", ".py", ".csv")
 """A notebook, its export and its output, where they have one name."""
@@ -39,6 +40,15 @@ class HandIn:
     parts: tuple[tuple[_Item, str], ...]
     """Each with the name that it has in the hand-in."""
     is_late: bool = False
+    is_guessed: bool = False
+    """Whether only a likeness of names holds its parts together."""
+
+    def own_name_of(self, file: str) -> str:
+        """A ruling may name a file as the export does."""
+        taken = Counter(name for _, name in self.parts)
+        return next(
+            (n for item, n in self.parts if item.name == file and n and taken[n] == 1), file
+        )
 
     def members(self) -> Iterator[Member]:
         taken = Counter(name for _, name in self.parts)
@@ -84,8 +94,6 @@ def opened(
             if len(items) == 1 and items[0].is_folder and not _owners(items):
                 members = [(m, PurePosixPath(*m.name.parts[1:])) for m in items[0].members()]
                 items = _items_among([replace(member, name=name) for member, name in members])
-        if not items:
-            raise UsageError(f"{source} holds no entrants.")
         yield _hand_ins(items, is_known)
 
 
@@ -103,7 +111,7 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
             own[item.name, item.name, ""].append((item, Owner(item.name, "")))
         else:
             name = path.stem if stems[path.stem] > 1 and path.suffix in _GO_TOGETHER else item.name
-            own[name, path.stem, ""].append((item, Owner(name, item.name)))
+            own[name, without_copy_marks(path.stem), ""].append((item, Owner(name, item.name)))
     namesakes = Counter(name for name, _, _ in own)
     return [
         HandIn(
@@ -112,6 +120,7 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
             number,
             tuple((item, owner.file) for item, owner in parts),
             any(owner.is_late for _, owner in parts),
+            len(parts) > 1 and parts[0][1].is_guessed and not is_known(student),
         )
         for (name, student, number), parts in own.items()
     ]

@@ -2,13 +2,13 @@
 
 import contextlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ioai_core.errors import PluginError, UsageError, some
-from ioai_core.grading.desk import Desk, Executor, Graded
+from ioai_core.grading.desk import CHOOSE, Desk, Executor, Graded
 from ioai_core.grading.discretion import WithoutPaths
 from ioai_core.grading.entry import Handout
 from ioai_core.grading.exports import HandIn
@@ -63,6 +63,7 @@ class Grader:
         listener: Listener,
         rulings: Sequence[Ruling] = (),
         in_round: Path | None = None,
+        strangers: Collection[str] = (),
     ) -> GradeRecord:
         """`in_round` is the folder for its pages in a round, where every problem needs points."""
         contest, desk, jobs = self.contest, self._desk, self._options.jobs
@@ -82,7 +83,19 @@ class Grader:
         if in_round and not any(each.points for each in subtasks):
             subtasks = on_ioai_scale(self.referee, desk.splits)
         overruled = [each.entrant for each in rulings if each.points is not None]
-        rows = with_points([each.row for each in graded], subtasks, overruled)
+        rows = with_points([each.row for each in graded], subtasks, [*overruled, *strangers])
+        graded = [
+            replace(each, doubt=None)
+            if each.doubt == CHOOSE and each.row.solution in overruled
+            else each
+            for each in graded
+        ]
+        most = sum(each.points.most for each in subtasks if each.points)
+        beyond = [
+            f"The ruling gives {each.entrant} {each.points:g} points, of {most:g}."
+            for each in rulings
+            if each.points is not None and not 0 <= each.points <= most
+        ]
         keys = {each.row.solution: each.key for each in graded}
         rows = ranked(rows, scorer, lambda r: desk.marks_of(keys[r.solution]), gap_to_best=False)
         words = "grade", contest.name, "practice" * contest.practice, "live" * self._options.live
@@ -101,7 +114,7 @@ class Grader:
             rows=self._for_pages(rows, reports.parent if in_round else reports),
             notes=notes,
             alike=alike,
-            for_coach=_for_coach(graded, alike),
+            for_coach=_for_coach(graded, alike) + beyond,
             page=reports / "leaderboard.html",
             spreadsheet=reports / "leaderboard.csv",
         )
@@ -164,5 +177,7 @@ def _for_coach(graded: Sequence[Graded], alike: Sequence[Sequence[str]]) -> list
     for each in graded:
         if matter := each.doubt or each.plugin_fault:
             concerned[matter.rstrip(".")].append(each.row.solution)
+        if each.row.late:
+            concerned["The export marks some as late"].append(each.row.solution)
     lines = [f"{matter}. It concerns {some(names, 20)}." for matter, names in concerned.items()]
     return lines + [f"The same code or predictions: {some(group, 50)}." for group in alike]

@@ -10,10 +10,11 @@ from pathlib import PurePosixPath
 _MOODLE = re.compile(r"(?P<name>.+?)(_(?P<id>\d+))?_assignsubmission_[a-z]+(_(?P<file>.*))?")
 _CANVAS = re.compile(
     r"((?P<name>[^\WA-Z]+?)_)?(?P<late>LATE_)?(?P<id>\d+|anon_[^\W_]+)_"
-    r"(\d+_(?P<file>.+)|(?P<page>text|link)\.html)"
+    r"((?P<upload>\d+)_(?P<file>.+)|(?P<page>text|link)\.html)"
 )
 _PERSON = re.compile(r"[^\W\d_a-z][^\d_ ]*( [^\d_ ]+)+")
-_NUMBERED_COPY = re.compile(r" ?\(\d+\)$")
+_COPY_MARKS = re.compile(r"^Copy of | ?\(\d\)$")
+MAX_OWN_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Owner:
     number: str = ""
     """The export's own, which tells two students of one name apart."""
     is_late: bool = False
+    is_guessed: bool = False
 
 
 def by_platform(files: Collection[str], folders: Collection[str]) -> dict[str, Owner]:
@@ -34,7 +36,9 @@ def by_platform(files: Collection[str], folders: Collection[str]) -> dict[str, O
         if (match := _MOODLE.fullmatch(name))
     }
     canvas = {name: match for name in files if (match := _CANVAS.fullmatch(name))}
-    if owners or 2 * len(canvas) <= len(files) + len(folders):  # One such name may be chance.
+    uploads = [match["upload"] for match in canvas.values() if match["upload"]]
+    # One such name may be chance, and Canvas gives each upload a number of its own.
+    if owners or 2 * len(canvas) <= len(files) + len(folders) or len(set(uploads)) < len(uploads):
         return owners
     for name, match in canvas.items():
         # Canvas numbers a file that is handed in again, and then nothing could import it.
@@ -47,18 +51,27 @@ def by_dashes(files: Collection[str], is_known: Callable[[str], bool]) -> dict[s
     """Google puts the student's name before a copied file's title, or after an uploaded one's."""
     sides = {}
     for name in files:
-        parts = _NUMBERED_COPY.sub("", PurePosixPath(name).stem).split(" - ")
-        if len(parts) > 1:
+        parts = (stem := without_copy_marks(PurePosixPath(name).stem)).split(" - ")
+        if len(parts) > 1 and not is_known(stem):
             sides[name] = parts[0].strip(), parts[-1].strip()
     if 2 * len(sides) <= len(files):
         return {}
     counts = Counter(side for pair in sides.values() for side in pair)
+    more_firsts = len({pair[0] for pair in sides.values()}) > len({p[1] for p in sides.values()})
+
+    def likelihood(side: str, is_usual: bool) -> tuple[bool, ...]:
+        """A title may look like a name too, but many students have it."""
+        is_everyones, is_name = counts[side] == len(sides) > 1, bool(_PERSON.fullmatch(side))
+        return is_known(side), not is_everyones, is_name, counts[side] <= MAX_OWN_FILES, is_usual
+
     owners = {}
     for name, pair in sides.items():
-        # A title may look like a name too, but many students have it.
-        first, last = ((is_known(s), bool(_PERSON.fullmatch(s)), -counts[s]) for s in pair)
-        if first != last:
-            student = pair[0] if first > last else pair[1]
-            file = name.replace(f"{student} - " if first > last else f" - {student}", "", 1)
-            owners[name] = Owner(student, file)
+        first, last = likelihood(pair[0], more_firsts), likelihood(pair[1], not more_firsts)
+        student = pair[0] if first > last else pair[1]
+        file = name.replace(f"{student} - " if first > last else f" - {student}", "", 1)
+        owners[name] = Owner(student, file, is_guessed=True)
     return owners
+
+
+def without_copy_marks(stem: str) -> str:
+    return _COPY_MARKS.sub("", stem) or stem

@@ -8,6 +8,7 @@ import numpy as np
 from ioai_core.predictions import certain
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import digest_of
+from ioai_core.referee.marking import Mark
 from ioai_core.referee.score import Score
 from ioai_core.solutions.imports import is_python, parse
 from ioai_core.solutions.solution import Solution
@@ -53,10 +54,23 @@ def prediction_prints(contest: Contest, score: Score) -> Iterator[str]:
         marks, expected = score.marks_by_subtask[subtask.name], contest.expected[subtask.name]
         if any(mark.predictions is None for mark in marks):
             continue
-        values = [np.asarray(mark.predictions) for mark in marks]
-        pairs = zip(values, marks, strict=True)
-        if not all(_is_constant(own) or _is_right(own, m.truth, expected) for own, m in pairs):
-            yield digest(subtask.name, *map(_digest, values))
+        pairs = ((np.asarray(mark.predictions), mark.truth) for mark in marks)
+        if not all(_is_constant(own) or _is_right(own, truth, expected) for own, truth in pairs):
+            yield digest(subtask.name, *(_digest(_all_rows(mark)) for mark in marks))
+
+
+def are_the_same(first: Score, second: Score) -> bool:
+    """In every subtask, up to the digits that a spreadsheet drops."""
+    for name, (mark, *_) in first.marks_by_subtask.items():
+        ours, theirs = _all_rows(mark), _all_rows(second.marks_by_subtask[name][0])
+        are_numbers = ours.dtype.kind == theirs.dtype.kind == "f" and ours.shape == theirs.shape
+        if not (np.allclose(ours, theirs) if are_numbers else _digest(ours) == _digest(theirs)):
+            return False
+    return True
+
+
+def _all_rows(mark: Mark) -> Array:
+    return np.asarray(mark.predictions if mark.given is None else mark.given)
 
 
 def _digest(values: Array) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from ioai_core.errors import MachineError
 from ioai_core.referee.job import DISK_ALLOWANCE
 from ioai_core.sandbox.client import scratch_folder
+from ioai_core.sandbox.gpus import usable_gpus
 from ioai_core.sandbox.order import MB
 from ioai_core.storage import digest
 from ioai_core.types.attempt import Attempt
@@ -30,7 +31,7 @@ def libraries_here() -> str:
     for folder in sys.path:
         with contextlib.suppress(OSError):
             names |= {n for n in os.listdir(folder) if n.endswith((".dist-info", ".egg-info"))}
-    return digest(platform.python_version(), *sorted(names))
+    return digest(platform.python_version(), *sorted(names), *["GPU"] * bool(usable_gpus()))
 
 
 def require_room(attempts: Sequence[Attempt]) -> None:

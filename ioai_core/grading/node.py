@@ -1,14 +1,9 @@
 """One machine's part in grading: it runs entrants' code, and never has an answer."""
 
-import contextlib
 import functools
-import platform
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import filelock
 
 from ioai_core.grading.machine import libraries_here, require_room
 from ioai_core.plugins.discovery import installed_private_paths
@@ -16,11 +11,11 @@ from ioai_core.referee.job import Share, Terms
 from ioai_core.referee.listener import Silent
 from ioai_core.referee.runner import Runner
 from ioai_core.sandbox import system
-from ioai_core.sandbox.client import Cancelled, Switch
+from ioai_core.sandbox.claims import claim
+from ioai_core.sandbox.client import Switch
 from ioai_core.sandbox.order import MB
 from ioai_core.sandbox.probe import missing_protections
 from ioai_core.solutions.solution import Solution
-from ioai_core.storage import cache_folder
 from ioai_core.types.attempt import ESCAPES, Attempt
 from ioai_core.types.split import Split
 
@@ -56,7 +51,9 @@ class Node:
         needed = rules.memory_mb * MB if rules.memory_mb else USUAL_MEMORY
         self.capacity = max(1, min(len(cores) // each, memory // needed))
         self._shares = {
-            cores[n * each]: Share(tuple(cores[n * each : (n + 1) * each]), memory // self.capacity)
+            f"core{cores[n * each]}": Share(
+                tuple(cores[n * each : (n + 1) * each]), memory // self.capacity
+            )
             for n in range(self.capacity)
         }
 
@@ -68,8 +65,8 @@ class Node:
                 "To run it all the same, give --trust-solutions."
             )
         splits, terms = [each for each in self._work.splits if each.name in names], self._work.terms
-        with self._claim() as share:
-            runner, switch = self._runner, self._switch
+        with claim(self._shares, self._switch) as core:
+            runner, switch, share = self._runner, self._switch, self._shares[core]
             attempts = list(runner.attempts(solution, splits, terms, Silent(), [share], switch))
         require_room(attempts)
         return [replace(each, printed="", traceback="") for each in attempts]  # Shown to nobody.
@@ -80,22 +77,3 @@ class Node:
     @functools.cached_property
     def _missing(self) -> str:
         return ", ".join(sorted(ESCAPES.intersection(missing_protections())))
-
-    @contextlib.contextmanager
-    def _claim(self) -> Iterator[Share]:
-        """Waits for free cores. Locks in files also keep apart the Dask workers of one machine."""
-        (folder := cache_folder() / "cores").mkdir(parents=True, exist_ok=True)
-        while not self._switch.is_off:
-            for core, share in self._shares.items():
-                lock = filelock.FileLock(folder / f"{platform.node()}-{core}")
-                try:
-                    lock.acquire(blocking=False)
-                except filelock.Timeout:
-                    continue
-                try:
-                    yield share
-                    return
-                finally:
-                    lock.release()
-            time.sleep(0.02)
-        raise Cancelled

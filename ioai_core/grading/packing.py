@@ -1,13 +1,11 @@
 """Makes splits that can go to another machine, which has neither the plugin nor the data."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ioai_core.sandbox.client import folder_of
 from ioai_core.types.dataset import Inputs
-from ioai_core.types.split import Files, Split, each_file
+from ioai_core.types.split import Arrays, Files, Split, each_file
 
 
 @dataclass(eq=False)
@@ -29,11 +27,21 @@ class _Packed:
 
 
 def packed(splits: Sequence[Split], with_files: bool, with_tables: bool) -> list[Split]:
-    read = functools.cache(Path.read_bytes)  # So that a file which several splits have goes once.
-    result = []
+    known: dict[bytes, bytes] = {}
+
+    def pack(files: Files, tables: dict[str, Inputs]) -> _Packed:
+        # One object for each content, so that a file which several splits have is sent once.
+        contents = {name: path.read_bytes() for name, path in each_file(files).items()}
+        return _Packed(
+            {n: known.setdefault(c, c) for n, c in contents.items()}, list(files), tables
+        )
+
+    result, arrays = [], dict[Arrays | None, Arrays | None]({None: None})
     for split in splits:
-        files = split.files if with_files else {}
-        contents = {name: read(path) for name, path in each_file(files).items()}
-        pack = _Packed(contents, list(files), split.tables if with_tables else {})
-        result.append(replace(split, write_files=pack.write_files, read_tables=pack.read_tables))
+        if split.arrays and split.arrays not in arrays:
+            write = pack(split.arrays.files, {}).write_files
+            arrays[split.arrays] = replace(split.arrays, write_files=write)
+        own = pack(split.files if with_files else {}, split.tables if with_tables else {})
+        moved = {"write_files": own.write_files, "read_tables": own.read_tables}
+        result.append(replace(split, arrays=arrays[split.arrays], **moved))  # type: ignore[arg-type]
     return result

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ioai_core.errors import PluginError
 from ioai_core.referee.constants import best_constant_score
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import points_for, total
@@ -20,6 +21,8 @@ def on_ioai_scale(referee: Referee, splits: Sequence[Split]) -> list[Subtask]:
     """For a problem with no points. The subtasks that can be scored share them equally."""
     baselines = {}
     for subtask in referee.contest.subtasks:
+        if subtask.scorer.of_inputs:
+            raise PluginError(f"{referee.contest.name} needs points: no constant can stand for 0.")
         on_folds = splits[0].is_fold and subtask.name in referee.held_out_subtasks
         own = [s for s in splits if s.is_fold == on_folds and subtask.name in s.expected]
         truths = [referee.answers.counted(subtask, split) for split in own]
@@ -42,7 +45,7 @@ def on_ioai_scale(referee: Referee, splits: Sequence[Split]) -> list[Subtask]:
 def with_points(
     rows: Sequence[GradeRow], subtasks: Sequence[Subtask], overruled: Collection[str]
 ) -> list[GradeRow]:
-    """What was not answered earns 0. An entrant whose points a ruling sets is not the best."""
+    """What was not answered earns 0. Those who are overruled, or not ranked, are not the best."""
     best, rivals = {}, [row for row in rows if row.solution not in overruled]
     for place, subtask in enumerate(subtasks):
         scores = [score for row in rivals if (score := row.subtasks[place].score) is not None]

@@ -12,6 +12,9 @@ from ioai_core.grading.exports import HandIn, merged
 from ioai_core.tables.reader import column_names, read_table
 
 MAX_WORDS = 4
+_NOT_A_STUDENTS = re.compile(
+    r"(?i)class|clas[aă]|grade|group|team|school|city|town|teacher|coach|prof"
+)
 _WITH_STROKES = str.maketrans("łøđħı", "lodhi")
 
 
@@ -27,20 +30,27 @@ class Roster:
         self.is_closed, self.people = is_closed, list[str]()
         self.problems: dict[str, str] = {}
         """For each name that fits nobody or several, what to tell the coach."""
+        self.joined: list[str] = []
+        """With no file: the spellings that were taken for one student's."""
         self._as_written: dict[str, set[str]] = defaultdict(set)
         self._in_any_order: dict[str, set[str]] = defaultdict(set)
 
     @classmethod
     def read(cls, path: Path, encoding: str | None) -> "Roster":
-        columns = column_names(path, ["name"], encoding)
+        try:
+            columns = column_names(path, ["name"], encoding)
+        except DataError as error:
+            hint = "with roster_encoding in the round's file"
+            raise DataError(re.sub("with --encoding.*plugin", hint, str(error))) from None
         frame = read_table(path, ["name"], labels=columns, text=columns, encoding=encoding).frame
         if frame["name"].hasnans:
             raise DataError(f"{path.name}, row {frame['name'].isna().idxmax()} has no name.")
+        frame = frame.drop(columns=[name for name in frame if _NOT_A_STUDENTS.search(name)])
         roster, counts = cls(is_closed=True), Counter(frame["name"])
         for row, cells in frame.iterrows():
             name = cells["name"] if counts[cells["name"]] == 1 else f"{cells['name']} (row {row})"
             # A number, such as a year at school, could equal a file's name by chance.
-            others = [cell for cell in cells.dropna() if not cell.isdecimal() or len(cell) > 3]
+            others = [cell for cell in cells.dropna() if not re.fullmatch(r"[1-9]\d{,2}", cell)]
             roster.add(name, [*others, *(cell.partition("@")[0] for cell in others)])
         return roster
 
@@ -67,6 +77,9 @@ class Roster:
             numbered = self.find(f"{each.student} ({each.number})") if each.number else []
             if len(found := numbered or self.find(each.student)) == 1:
                 claims[found[0]].append(each)
+                is_respelt = " " in each.student and each.student.lower() not in found[0].lower()
+                if is_respelt and not self.is_closed:
+                    self.joined.append(f"{each.student}, in {problem}, was taken for {found[0]}.")
                 continue
             strangers[name := each.name if each.number else each.student].append(each)
             if found:

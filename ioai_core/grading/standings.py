@@ -32,21 +32,27 @@ def grade_round(
             source, ours = home / problem.entrants, grader.referee.private
             opened = exports.opened(source, ours, lambda name: bool(roster.find(name)))
             hand_ins[name] = stack.enter_context(opened)
+        if not any(hand_ins.values()):
+            raise UsageError("No problem of this round has any entrants.")
         # With no roster, the first export names the students, so it should be one with full names.
-        for name in sorted(names, key=lambda name: " " not in hand_ins[name][0].student):
+        for name in sorted(
+            names, key=lambda name: all(" " not in each.student for each in hand_ins[name][:1])
+        ):
             hand_ins[name] = roster.assign(name, hand_ins[name])
         rulings = _settled(plan.ruling, roster, hand_ins)
         folder, records = new_folder(options.out, "round", plan.title, "live" * options.live), {}
         for name, grader in zip(names, graders, strict=True):
             own = [ruling for ruling in rulings if ruling.problem == name]
-            records[name] = grader.grade(hand_ins[name], listener, own, folder / slug(name))
+            records[name] = grader.grade(
+                hand_ins[name], listener, own, folder / slug(name), roster.problems
+            )
     for_coach = [f"{name}: {line}" for name, r in records.items() for line in r.for_coach]
     return RoundRecord(
         title=plan.title,
         live=options.live,
         problems=records,
         rows=_rows(roster, records, rulings, folder / "feedback"),
-        for_coach=[*dict.fromkeys(roster.problems.values()), *for_coach],
+        for_coach=[*dict.fromkeys(roster.problems.values()), *roster.joined, *for_coach],
         page=folder / "standings.html",
         spreadsheet=folder / "standings.csv",
     )

@@ -45,10 +45,30 @@ class Plugin:
         required = ["ioai_problem", "ioai_load_data", scoring, "ioai_submission"]
         if missing := [name for name in required if not self.defines(name)]:
             raise PluginError(f"The plugin {self.name} does not define {', '.join(missing)}.")
-        self.problem = self._call("ioai_problem", Problem)
+        self.problem = described = self._call("ioai_problem", Problem)
+        if not self.defines("ioai_call") and (
+            described.flags or described.model_file or described.rules.on_networks
+        ):
+            raise PluginError(
+                f"{self.name}: flags, model_file and rules on a network need the hook ioai_call."
+            )
+        if self.defines("ioai_call") and (rule := described.rules.against_programs):
+            raise PluginError(f"{self.name}: a called solution cannot be held to the rule: {rule}.")
 
     def defines(self, hook: str) -> bool:
         return self.manager.defines(hook)
+
+    @functools.cached_property
+    def call_source(self) -> str:
+        """Of ioai_call and what it needs, or nothing where the problem calls no solution."""
+        if not self.defines("ioai_call"):
+            return ""
+        from ioai_core.plugins.source import only_the_call
+
+        source = only_the_call(importlib.util.decode_source(self.location.file.read_bytes()))
+        if self.problem.rules.on_networks and "checked(" not in source:
+            raise PluginError(f"{self.name}: ioai_call must pass the network to checked().")
+        return source
 
     @functools.cached_property
     def submission(self) -> SubmissionFormat:

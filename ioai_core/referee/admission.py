@@ -1,6 +1,6 @@
 """Finds the solution that was asked for, and settles what it may bring to this contest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.plugins.plugin import WORKED_ANSWER
 from ioai_core.referee.contest import Contest
 from ioai_core.solutions.files import SUFFIXES, from_file
-from ioai_core.solutions.folders import from_folder
+from ioai_core.solutions.folders import from_folder, from_model
 from ioai_core.solutions.imports import editable_roots
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import Rules
@@ -36,15 +36,21 @@ def find_solution(
         ours |= {plugin.location.file, plugin.folder / "private", plugin.folder / "solutions"}
         # Its own copies of the contest's folders may hold thousands of files.
         ours |= {folder / each for each, source in public().items() if source.is_dir()}
-        return from_folder(folder, ours.__contains__)
+        return from_folder(folder, ours.__contains__, contest.wanted)
     if not path.is_file():
         if path.suffix.lower() in SUFFIXES or len(path.parts) > 1:
             raise UsageError(f"There is no file {name}.")
         raise UsageError(f"{plugin.name} has no solution named {name}. {suggestion(name, named)}")
+    if contest.wanted.takes_as_model(path):
+        return from_model(path.resolve(), path.name, contest.wanted)
+    if path.suffix.lower() == ".zip":
+        from ioai_core.solutions.unpacking import from_zip
+
+        return from_zip(path, contest.wanted)
     if path.suffix.lower() not in SUFFIXES:
         is_submission = path.suffix.lower() == Path(contest.submission.file_name).suffix
         hint = " `ioai-run verify` checks a submission." * is_submission
-        raise UsageError(f"A solution is a .py or .ipynb file, and {name} is neither.{hint}")
+        raise UsageError(f"A solution is a .py, an .ipynb, a folder or a zip, unlike {name}.{hint}")
     roots = [path.resolve().parent, *editable_roots()]
     return from_file(path, name if name in named else path.name, roots, contest.private_paths())
 
@@ -52,7 +58,11 @@ def find_solution(
 def refusal_of(solution: Solution, contest: Contest, rules: Rules) -> Failure | None:
     """Why this kind of solution cannot be judged here."""
     leaky = contest.dataset.test_labels_in and not contest.data_files
-    if solution.is_program and rules.against_programs:
+    if contest.plugin.call_source and not solution.is_program:
+        wanted = some([*contest.wanted.names, *filter(None, [contest.wanted.model_file])])
+        detail = f"It defines hooks, and this problem takes {wanted or 'a program that it calls'}."
+        fix = "Remove the hooks. `ioai-run starter` shows the form."
+    elif solution.is_program and rules.against_programs:
         detail = f"{NO_HOOK} A program cannot be held to this rule: {rules.against_programs}."
         fix = "Define ioai_features() or ioai_model(). `ioai-run starter` shows how."
     elif solution.is_program and leaky:
@@ -91,10 +101,11 @@ def with_stand_ins(solution: Solution, contest: Contest, public: Files) -> Solut
     return replace(solution, files=files, stand_ins=stand_ins)
 
 
-def fold_notes(solution: Solution) -> list[str]:
+def fold_notes(solution: Solution, allowed: Mapping[str, str]) -> list[str]:
     """What a fold's score cannot vouch for."""
     withheld = [name for name, twin in solution.stand_ins.items() if twin is None]
     data = [n for n in solution.files if n not in withheld and not n.lower().endswith(_NO_DATA)]
+    data += [place for place, path in allowed.items() if place != path]
     notes = [f"The folds do not get {some(withheld)}, which holds training labels."] * bool(
         withheld
     )

@@ -13,7 +13,7 @@ from ioai_core.predictions import label_key, parsed
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.workplace import copy_files
 from ioai_core.sandbox.client import folder_of
-from ioai_core.types.dataset import Array, Dataset, Fold, as_cells
+from ioai_core.types.dataset import Array, Dataset, Fold, as_cells, take
 from ioai_core.types.scoring import Expected, SubmissionFormat
 from ioai_core.types.split import Split
 from ioai_core.types.subtasks import Question, Subtask
@@ -37,6 +37,11 @@ class Answers:
 
     def of(self, subtask: Subtask, split: Split) -> Array | None:
         """In the order of the split's IDs, or None where it is not known."""
+        if subtask.scorer.of_inputs and split.arrays:
+            X = split.arrays.X_held_out if split.is_fold else split.arrays.X_test
+            return np.asarray(
+                take(self._contest.dataset.with_real_paths(X), split.places[subtask.name])
+            )
         if (key := (subtask.name, split.name)) not in self._known:
             truth = self._find(subtask, split)
             try:
@@ -68,6 +73,11 @@ class Answers:
         from ioai_core.submissions.answers import read_answers
 
         truths = read_answers(self._file, *self._form())
+        if self._contest.has_other_inputs(self._file):
+            raise DataError(
+                f"{self._file.name} has other inputs than the test table, so it is not its "
+                "answers. For hidden inputs, put it in private/ under the test table's name."
+            )
         return self._only_public(truths) if self._live else truths
 
     @functools.cached_property

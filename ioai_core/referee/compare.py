@@ -22,6 +22,9 @@ _LIFTED: dict[str, dict[str, object]] = {
     "labels": {"supervised_features": True},
     "model": {"model": None},
     "libraries": {"libraries": None},
+    "parameters": {"max_parameters": None},
+    "layers": {"layers": None},
+    "units": {"max_units": None},
 }
 MAX_POINTS, MAX_CLASSES = 1_000, 20
 
@@ -32,7 +35,7 @@ def compare_solutions(
     contest, scorer = referee.contest, referee.contest.main.scorer
     uses = Counter(solution.name for solution in solutions.values())
     # Scores on the folds and on the test set cannot stand in one table.
-    has_folds = all(referee.splits("folds", s.is_program)[0].is_fold for s in solutions.values())
+    has_folds = all(referee.splits("folds", s)[0].is_fold for s in solutions.values())
     extent: Extent = "folds" if has_folds else "test set"
     rows, marks = [], {}
     for choice, solution in solutions.items():

@@ -13,16 +13,20 @@ from ioai_core.files.finding import DATA_SUFFIXES, tables_among
 from ioai_core.plugins.discovery import installed_private_paths
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.plugins.plugin import Plugin
+from ioai_core.plugins.source import names_called
 from ioai_core.referee.fingerprints import PRACTICE_NOTE, digest_of, is_practice, source_of
+from ioai_core.referee.pretrained import is_hub_name
 from ioai_core.referee.public import find_sample
 from ioai_core.referee.rows import SubtaskRows
 from ioai_core.repeats import without_overlap
+from ioai_core.solutions.folders import MAX_BYTES, Wanted
 from ioai_core.storage import cached_folder, digest, slug
 from ioai_core.submissions.sample import has_index
 from ioai_core.submissions.whole import MB, largest_size
 from ioai_core.types.dataset import DataFiles, Dataset, Fold, PublicData
 from ioai_core.types.records import DataSource
 from ioai_core.types.scoring import Expected
+from ioai_core.types.split import Files
 from ioai_core.types.subtasks import Question, Subtask
 from ioai_core.worker.inputs import backing_file
 
@@ -37,6 +41,9 @@ class Contest:
         self.practice = is_practice(self.folder)
         with files_opened_in(self.folder) as self.opened:
             self.dataset = self.plugin.load_data(self.folder)
+        if self.dataset.files and self.dataset.attached:  # Their folders stand for them.
+            folders = set(self.dataset.files.folders)
+            self.opened = [p for p in self.opened if folders.isdisjoint([p, *p.parents])]
         self.rows = SubtaskRows(self.subtasks, self.dataset, self.submission, lambda: self.sample)
         self.expected = self._expected()
 
@@ -62,6 +69,21 @@ class Contest:
         return next(filter(self.rows.can_be_held_out, best), best[0])
 
     @functools.cached_property
+    def wanted(self) -> Wanted:
+        names, rule = names_called(self.plugin.call_source), self.problem.rules.hand_in_mb or 0
+        # Twice the rule, so that a hand-in which breaks it is read, and told so.
+        return Wanted(names, self.problem.model_file, max(MAX_BYTES, int(2 * rule * MB)))
+
+    @functools.cached_property
+    def own_models(self) -> Files:
+        """The pretrained models that lie among the data. The others are on the hub."""
+        paths = {name: self.folder / name for name in self.problem.rules.pretrained}
+        for name, path in paths.items():
+            if ".." in path.parts or Path(name).anchor or not (path.exists() or is_hub_name(name)):
+                raise PluginError(f"{self.name}: the model {name} is not among the data.")
+        return {name: path for name, path in paths.items() if path.exists()}
+
+    @functools.cached_property
     def source(self) -> DataSource:
         return source_of(self.folder, self.dataset)
 
@@ -83,7 +105,8 @@ class Contest:
             if (value := getattr(self.dataset, name)) is not None:
                 path = backing_file(value)
                 values[name] = np.asarray(np.load(path, mmap_mode="c")) if path else value.copy()
-        return PublicData(**values)
+        inputs = {n: self.dataset.with_real_paths(X) for n, X in values.items() if n != "y_train"}
+        return PublicData(**values | inputs)
 
     def dataset_of(self, subtask: Subtask) -> Dataset:
         """With that subtask's labels alone."""
@@ -112,14 +135,23 @@ class Contest:
         private = self.plugin.folder / "private"
         inside = [*private.glob("*"), *private.glob("data/*")]
         found = {path.name: path for path in inside if (self.folder / path.name).exists()}
-        # A test table that is alone in private/ is the answers.
-        return found if set(self._private_tables()) - set(found.values()) else {}
+        # A test table that is alone in private/ is the answers. It may have other inputs too.
+        has_answers = set(self._private_tables()) - set(found.values())
+        is_own = any(map(self.has_other_inputs, set(self._private_tables()) & set(found.values())))
+        return (
+            found if has_answers or is_own or all(s.scorer.of_inputs for s in self.subtasks) else {}
+        )
+
+    def has_other_inputs(self, answers: Path) -> bool:
+        is_table = answers.suffix.lower() in DATA_SUFFIXES
+        return bool(is_table and self.data_files and self.data_files.has_other_inputs(answers))
 
     def private_answers(self, for_hidden_inputs: bool = False) -> Path | None:
         """The file in the plugin's private/ folder, if the data are the plugin's own."""
         files = [path for path in self._private_tables() if path not in self.hidden_inputs.values()]
         if self.hidden_inputs and not for_hidden_inputs:
             return None
+        files = files or list(filter(self.has_other_inputs, self.hidden_inputs.values()))
         if len(files) > 1:
             raise UsageError(f"{files[0].parent} holds several tables. Choose one with --answers.")
         return next(iter(files), None)

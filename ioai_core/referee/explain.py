@@ -18,7 +18,7 @@ from ioai_core.worker.code import NO_HOOK
 
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in ')
 _NO_FILES = (
-    "A solution that defines a hook reads no files and has no network. "
+    "A solution that defines a hook reads only the files that X names, and has no network. "
     "Its data arrive as X, and y in fit."
 )
 _REFUSED_TO_A_POOL = re.compile(
@@ -69,6 +69,8 @@ class Explainer:
     """Where each stage's hook is written, once a worker has said."""
     public_names: list[str] = field(default_factory=list)
     """The files that a program was given."""
+    offered: tuple[str, ...] = ()
+    """The models from the hub."""
 
     def no_submission(self, wanted: str, written: list[str]) -> Failure:
         others = f" It wrote {some(written)}." * bool(written)
@@ -83,6 +85,10 @@ class Explainer:
     def raised(self, raised: Raised, stage: str) -> Failure:
         """For an exception in the worker, or a result that will not do."""
         frames = raised.frames[::-1]
+        if raised.rule == "pretrained":
+            return self._without_model(str(raised.measured), stage, frames)
+        if raised.rule in self.rules.in_words().keys() & {"parameters", "layers", "units"}:
+            return self.broken(raised.rule, raised.message, stage, frames)
         if raised.rule and raised.rule in self.rules.in_words():
             stage = "model" if raised.rule == "model" else "features"
             return self.broken(raised.rule, self._subject(raised.message, stage), stage, frames)
@@ -108,13 +114,21 @@ class Explainer:
             detail, fix = f"{raised.exception}: {first_line}".rstrip(": "), self._fix(raised)
         return self._failure(_failed_in(stage), detail, stage, frames, fix)
 
+    def _without_model(self, name: str, stage: str, frames: Iterable[Place]) -> Failure:
+        if name in self.offered:
+            detail = f"It asked for a file or a version of {name} that was not fetched."
+            fix = "Load it by its name alone, with no cache_dir, revision or force_download."
+            return self._failure(_failed_in(stage), detail, stage, frames, fix)
+        limit = self.rules.in_words().get("pretrained", "no downloaded models")
+        return self.broken("pretrained", f"It asked for {name}.", stage, frames, limit)
+
     def stop(self, outcome: Outcome, limits: Limits, stage: str, job: str) -> Failure:
         """For a worker that was stopped, or that ended with no result."""
         frames = [(file, int(line)) for file, line in _STACK_LINE.findall(outcome.stack)]
         if "Current thread" in outcome.stack:  # It may be listed after idle ones.
             current = _STACK_LINE.findall(outcome.stack.partition("Current thread")[2])
             frames = [(file, int(line)) for file, line in current] + frames
-        during = f"on {job}" if stage == "program" else f"in the {stage} step of {job}"
+        during = f"on {job}" if stage in ("program", "call") else f"in the {stage} step of {job}"
         match outcome.ending:
             case "time":
                 return self.broken("time", f"It was stopped at the limit, {during}.", stage, frames)
@@ -162,7 +176,7 @@ class Explainer:
         """Says what the worker's "It" is."""
         if stage == "features" and stage not in self.places and self.solution.code.objects is None:
             return re.sub(r"^It gave", "With no ioai_features, the model gets all", message)
-        if stage in ("import", "program"):
+        if stage in ("import", "program", "call"):
             return message
         return re.sub(r"^It (?!defines)", f"ioai_{stage} ", message)
 
@@ -238,12 +252,19 @@ class Explainer:
             "memory": "Work on a block of rows at a time, or use float32.",
             "threads": "Remove n_jobs, and any pool of threads or processes.",
             "libraries": "Remove the import, and do that work with an allowed library.",
+            "size": "Leave out data and old weights, and clear the notebook's outputs.",
+            "pretrained": "Use only what the rules offer. In your own runs, --allow adds a model.",
+            "parameters": "Use fewer or narrower layers.",
+            "layers": "Build it from the allowed classes of torch.nn, and from no others.",
+            "units": "Make that layer narrower.",
             "disk": "Keep less on disk: only the submission is needed.",
             "processes": "Use a pool with one process for each core.",
         }[rule]
 
 
 def _failed_in(stage: str) -> str:
+    if stage == "call":
+        return "failed when it was called"
     return "failed" if stage in ("import", "program") else f"failed in the {stage} step"
 
 

@@ -1,30 +1,50 @@
 """Hooks on one split: a fit for each thing to predict, and then the questions."""
 
-from collections.abc import Callable
-from typing import Any, NoReturn
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ioai_core.referee import results
 from ioai_core.referee.answers import in_rows
-from ioai_core.referee.job import Job
+from ioai_core.referee.job import Desk, Failed, Job
+from ioai_core.referee.shared_features import Made
 from ioai_core.sandbox import client
-from ioai_core.types.attempt import Output
-from ioai_core.types.dataset import Inputs, is_table, take
+from ioai_core.types.attempt import Output, worst_of
+from ioai_core.types.dataset import Array, is_table, take
 from ioai_core.types.scoring import Predictions
-from ioai_core.types.split import Arrays, Split
+from ioai_core.types.split import Arrays, Split, Training
 from ioai_core.worker import fitting, questions
 from ioai_core.worker.inputs import InputFile
+from ioai_core.worker.sharing import ShareFeatures
 from ioai_core.worker.slips import Slip
 
-Stage = Callable[[object, Callable[[], Inputs]], InputFile]
-"""Writes values for workers to open, once for each key."""
+
+@dataclass
+class _Fit:
+    """One thing to predict."""
+
+    arrays: Arrays
+    name: str
+    split: Split
+    rows: int
+    settings: dict[str, Any]
+    labels: InputFile | None = None
+
+    @property
+    def for_hooks(self) -> dict[str, Any]:
+        training = self.arrays.training[self.name]
+        return self.settings | {"subtask": self.name, "target": training.target if training else ""}
 
 
 class HooksJob(Job):
     """It may serve two splits that share their arrays, and then fits once for both."""
 
-    def __init__(self, stage: Stage, *arguments: Any) -> None:
+    def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._stage = stage
+        self._charged: list[Made] = []
         self._fits: dict[object, Predictions | None] = {}
 
     def produce(self, split: Split, is_last: bool) -> Output:
@@ -35,7 +55,7 @@ class HooksJob(Job):
             if (of_all_rows := self._fitted(arrays, name, split)) is not None:
                 first = 0 if split.is_fold or arrays.X_held_out is None else len(arrays.X_held_out)
                 predictions[name] = take(of_all_rows, first + split.places[name])
-        if is_last and self._may_answer():
+        if is_last and self._names("ioai_questions"):
             predictions |= self._answers(split, predicted)
         return Output(predictions)
 
@@ -48,78 +68,138 @@ class HooksJob(Job):
         return self._fits[name if name in self._fits else shared]
 
     def _fit(self, arrays: Arrays, name: str, split: Split) -> tuple[Predictions | None, bool]:
-        rules, training, expected = self.rules, arrays.training[name], split.expected[name]
+        """The predictions, and whether they are for this subtask alone."""
+        rules, training = self.rules, arrays.training[name]
         parts = [X for X in (arrays.X_held_out, arrays.X_test) if X is not None]
-        to_predict = [self._stage(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
-        train = labels = None
+        fit = _Fit(arrays, name, split, sum(map(len, parts)), self._settings(name, split))
         if training:
-            train = self._stage((training, "X"), lambda: training.inputs(arrays.X))
-            labels = self._stage((training, "y"), lambda: training.labels)
-        size = sum(file.path.stat().st_size for file in filter(None, [train, *to_predict]))
-        rows, libraries = (
-            sum(map(len, parts)),
-            self.libraries(*["pandas"] * is_table(arrays.X_test)),
-        )
+            fit.labels = self.stage((training, "y"), lambda: training.labels)
+        if not rules.supervised_features:
+            self.measured["labels"] = "not given"
+        if training and (made := self._shared(fit)):
+            assert arrays.shared_order is not None
+            places, test = np.argsort(arrays.shared_order), np.arange(len(arrays.X_test))
+            rest = places[arrays.held_out_rows if split.is_fold else slice(0)]
+            own_rows = places[training.rows], np.concatenate([rest, len(places) + test])
+            return self._model_on(fit, made.file, made.report, own_rows)
+        to_predict = [self.stage(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
+        train = self.stage((training, "X"), lambda: training.inputs(arrays.X)) if training else None
         is_apart = bool(rules.model) or not rules.supervised_features
-        fit: dict[str, Any] = {
-            "max_features": rules.max_features,
-            "model_rule": rules.model.model_dump() if rules.model else None,
-            "needs": expected.needs,
-        }
-        use: dict[str, Any] = fit | {"subtask": name, "target": training.target if training else ""}
-        with self.desk() as first, client.scratch_folder() as second:
+        with self.desk(arrays.files) as desk:
             task = fitting.UseHooks(
-                **self.given(first) | use,
-                labels=labels if rules.supervised_features else None,
+                **self.given(desk) | fit.for_hooks,
+                labels=fit.labels if rules.supervised_features else None,
                 train=train,
                 to_predict=to_predict,
                 features_only=is_apart,
             )
-            report = self.work(task, first.scratch, libraries, first.laid_out, size)
-            if not rules.supervised_features:
-                self.measured["labels"] = "not given"
+            report = self._use_hooks(task, desk, fit)
             if report.declined:
                 return None, report.by_subtask
-            if not is_apart:
-                return self._predictions(
-                    first.scratch, report, rows, split, name
-                ), report.by_subtask
-            made: dict[str, Any] = {
-                "labels": labels,
-                "features": client.result_file(first.scratch, fitting.FEATURES),
-            }
-            if made["features"] is None:
-                self._slip(Slip("Its features did not arrive."), "features")
-            if rules.model:
-                ruled = fitting.FitRuledModel(
-                    **fit | made, seed=self.terms.seed, choice=report.choice, rows_to_predict=rows
-                )
-                last = self.work(ruled, second, [rules.model.estimator], input_bytes=size)
+            if is_apart:
+                return self._model_on(fit, self._features_in(desk), report)
+            return self._predictions(desk.scratch, report, fit), report.by_subtask
+
+    def _settings(self, name: str, split: Split) -> dict[str, Any]:
+        model = self.rules.model
+        return {
+            "max_features": self.rules.max_features,
+            "model_rule": model.model_dump() if model else None,
+            "needs": split.expected[name].needs,
+        }
+
+    def _shared(self, fit: _Fit) -> Made | None:
+        """The features of every row, if a plain function makes them and several jobs need them."""
+        order, shared = fit.arrays.shared_order, self.supplies.features
+        if order is None or not self._names("ioai_features"):
+            return None
+        if self.is_first and not fit.split.is_fold and (np.diff(order) > 0).all():
+            return None  # The test set alone, whose rows are in that order anyway.
+        spent, measured = self.spent, self.measured
+        made = shared.get(fit.name, self.is_first, functools.partial(self._share_features, fit))
+        self.spent, self.measured = spent, measured
+        if made.file or made.failure:
+            if made not in self._charged:
+                self.spent += float(made.measured.get("time", 0))
+                self._charged.append(made)
+            self.measured = worst_of([measured, made.measured, {"time": self.spent}])
+        if made.failure:
+            self.fail(made.failure)
+        return made if made.file else None
+
+    def _share_features(self, fit: _Fit, keep_as: Path) -> Made:
+        X, order, X_test = fit.arrays.X, fit.arrays.shared_order, fit.arrays.X_test
+        assert order is not None
+        rows = [
+            self.stage("every row", lambda: Training(order, order, "").inputs(X)),
+            self.stage(id(X_test), lambda: X_test),
+        ]
+        self.spent, self.measured = 0, {}
+        with self.desk(fit.arrays.files) as desk:
+            given = self.given(desk) | fit.for_hooks
+            task = ShareFeatures(
+                **given, labels=None, train=None, to_predict=rows, features_only=True
+            )
+            try:
+                report = self._use_hooks(task, desk, fit)
+                file = None if report.declined else self._features_in(desk).rename(keep_as)
+            except Failed as failed:
+                return Made(results.Report(), self.measured, failure=failed.failure)
+        return Made(report, self.measured, file)
+
+    def _model_on(
+        self,
+        fit: _Fit,
+        features: Path | None,
+        first: results.Report,
+        own_rows: tuple[Array, Array] | None = None,
+    ) -> tuple[Predictions | None, bool]:
+        """In another worker than the one that made the features."""
+        made: dict[str, Any] = {"labels": fit.labels, "features": features, "own_rows": own_rows}
+        if model := self.rules.model:
+            ruled = fitting.FitRuledModel(
+                **fit.settings | made,
+                seed=self.terms.seed,
+                choice=first.choice,
+                rows_to_predict=fit.rows,
+            )
+            with client.scratch_folder() as scratch:
+                last = self.work(ruled, scratch, [model.estimator])
                 self.measured["model"] = last.model or ""
-                return self._predictions(second, last, rows, split, name), report.by_subtask
-            with self.desk() as desk:
-                given = self.given(desk) | use | made
-                task = fitting.UseHooks(**given, train=None, to_predict=[], features_only=False)
-                last = self.work(task, desk.scratch, libraries, desk.laid_out, size)
-                return self._predictions(desk.scratch, last, rows, split, name), report.by_subtask
+                return self._predictions(scratch, last, fit), first.by_subtask
+        with self.desk(fit.arrays.files) as desk:
+            given = self.given(desk) | fit.for_hooks | made
+            task = fitting.UseHooks(**given, train=None, to_predict=[], features_only=False)
+            last = self._use_hooks(task, desk, fit)
+            predictions = None if last.declined else self._predictions(desk.scratch, last, fit)
+            return predictions, last.by_subtask
 
-    def _predictions(
-        self, scratch: Any, report: results.Report, rows: int, split: Split, name: str
-    ) -> Predictions:
+    def _use_hooks(self, task: fitting.UseHooks, desk: Desk, fit: _Fit) -> results.Report:
+        files = filter(None, [task.train, *task.to_predict])
+        size = sum(file.path.stat().st_size for file in files)
+        libraries = self.libraries(*["pandas"] * is_table(fit.arrays.X_test))
+        return self.work(task, desk.scratch, libraries, desk.laid_out, size)
+
+    def _features_in(self, desk: Desk) -> Path:
+        if (file := client.result_file(desk.scratch, fitting.FEATURES)) is None:
+            self.slip(Slip("Its features did not arrive."), "features")
+        return file
+
+    def _predictions(self, scratch: Path, report: results.Report, fit: _Fit) -> Predictions:
         try:
-            return results.read_predictions(scratch, report, rows, split.expected[name])
+            return results.read_predictions(scratch, report, fit.rows, fit.split.expected[fit.name])
         except Slip as slip:
-            self._slip(slip, "model")
+            self.slip(slip, "model")
 
-    def _may_answer(self) -> bool:
+    def _names(self, hook: str) -> bool:
         """A worker is not started for a hook that is nowhere named."""
-        texts = [self.solution.source, *self.solution.helpers.values()]
-        hook, objects = "ioai_questions", self.solution.code.objects or b""
-        return hook.encode() in objects or any(hook in text for text in texts)
+        return (
+            hook.encode() in (self.solution.code.objects or b"") or hook in self.solution.all_code
+        )
 
     def _answers(self, split: Split, predicted: list[str]) -> dict[str, Predictions]:
         tables = {
-            name: self._stage((split, name), lambda table=table: table)  # type: ignore[misc]
+            name: self.stage((split, name), lambda table=table: table)  # type: ignore[misc]
             for name, table in split.tables.items()
         }
         with self.desk(split.files, with_labels=not split.is_fold) as desk:
@@ -130,7 +210,4 @@ class HooksJob(Job):
                 given = results.read_values(desk.scratch, questions.ANSWERS, dict, limit)
                 return in_rows(given, split, predicted)
             except Slip as slip:
-                self._slip(slip, "questions")
-
-    def _slip(self, slip: Slip, stage: str) -> NoReturn:
-        self.fail(self.explain.raised(results.Raised(message=str(slip), fix=slip.fix), stage))
+                self.slip(slip, "questions")

@@ -2,7 +2,8 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -10,20 +11,32 @@ from typing import Any, NoReturn
 from ioai_core.referee import results
 from ioai_core.referee.explain import Explainer
 from ioai_core.referee.listener import Listener
+from ioai_core.referee.pretrained import TORCH_HOME
+from ioai_core.referee.shared_features import SharedFeatures
 from ioai_core.referee.workplace import LaidOut, lay_out
 from ioai_core.sandbox import client
+from ioai_core.sandbox.claims import claim
+from ioai_core.sandbox.gpus import usable_gpus
 from ioai_core.sandbox.order import MAX_FILES, MB, Grants, Limits, Outcome
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import Attempt, Measured, Output, worst_of
+from ioai_core.types.dataset import Inputs
 from ioai_core.types.problem import Problem, Rules
 from ioai_core.types.records import Failure
 from ioai_core.types.split import Files, Split
 from ioai_core.worker import tasks
+from ioai_core.worker.inputs import InputFile
+from ioai_core.worker.slips import Slip
 
 DISK_ALLOWANCE = 2048 * MB
 """For a worker's files, on top of the size of its inputs."""
 THREAD_TOLERANCE = 0.3
-_STAGES = ("import", "augment", "features", "model", "questions", "program")
+_STAGES = ("import", "augment", "features", "model", "questions", "program", "call")
+_ASKS_FOR_A_GPU = re.compile(r"cuda|gpu|accelerator|device_map", re.IGNORECASE)
+_TAKE_A_GPU = {"cupy", "jax", "keras", "sentence_transformers", "tensorflow", "transformers"}
+
+Stage = Callable[[object, Callable[[], Inputs]], InputFile]
+"""Writes values for workers to open, once for each key."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,25 @@ class Terms:
     seed: int
     threads: int
     submission_name: str
+    predicted: tuple[str, ...]
+    """The subtasks that are no questions."""
+    call_source: str
+    hub_models: tuple[str, ...]
+    allowed: tuple[str, ...]
+    """What --allow added, as it was typed."""
+    allowed_paths: dict[str, str]
+    """By their places in the working folder."""
+
+
+@dataclass(frozen=True)
+class Supplies:
+    """What all of one solution's jobs draw on."""
+
+    grants: Grants
+    stage: Stage
+    models: Files
+    """Under their paths in a worker's home."""
+    features: SharedFeatures
 
 
 @dataclass(frozen=True)
@@ -54,7 +86,7 @@ class Desk:
     laid_out: LaidOut
 
 
-class _Failed(Exception):
+class Failed(Exception):
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
@@ -64,16 +96,18 @@ class Job(abc.ABC):
         self,
         terms: Terms,
         solution: Solution,
-        grants: Grants,
+        supplies: Supplies,
         share: Share,
         listener: Listener,
         switch: client.Switch,
+        is_first: bool,
     ) -> None:
         self.terms, self.rules, self.solution = terms, terms.rules, solution
-        self._grants, self._share, self._listener, self._switch = grants, share, listener, switch
-        self.explain = Explainer(solution, terms.rules)
+        self.supplies, self.stage, self.is_first = supplies, supplies.stage, is_first
+        self._share, self._listener, self._switch = share, listener, switch
+        self.explain = Explainer(solution, terms.rules, offered=terms.hub_models)
         self.measured: Measured = {}
-        self._spent = 0.0
+        self.spent = 0.0
         self._unprotected: set[str] = set()
 
     def attempt(self, split: Split, is_last: bool) -> Attempt:
@@ -84,7 +118,7 @@ class Job(abc.ABC):
         output, failure = Output(), None
         try:
             output = self.produce(split, is_last)
-        except _Failed as failed:
+        except Failed as failed:
             failure = failed.failure
         return Attempt(
             split.name,
@@ -103,9 +137,16 @@ class Job(abc.ABC):
 
     @contextlib.contextmanager
     def desk(self, files: Files | None = None, with_labels: bool = False) -> Iterator[Desk]:
+        allowed = {place: Path(path) for place, path in self.terms.allowed_paths.items()}
+        files = {place: p for place, p in allowed.items() if place != str(p)} | (files or {})
+        home = self.supplies.models | {
+            f"{TORCH_HOME}/{path.name}": path
+            for name, path in files.items()
+            if name in (*allowed, *self.rules.pretrained) and path.suffix == ".pth"
+        }
         with client.scratch_folder() as scratch:
             problem = self.terms.problem
-            yield Desk(scratch, lay_out(scratch, problem, self.solution, files or {}, with_labels))
+            yield Desk(scratch, lay_out(scratch, problem, self.solution, files, home, with_labels))
 
     def given(self, desk: Desk) -> dict[str, Any]:
         """What every task that runs the solution's code takes."""
@@ -129,7 +170,7 @@ class Job(abc.ABC):
         """Runs one worker on what is left of the job's budget."""
         sizes, linked = (laid_out.sizes, laid_out.linked) if laid_out else ({}, [])
         limits = Limits(
-            self.rules.seconds - self._spent,
+            self.rules.seconds - self.spent,
             self.rules.memory_mb * MB if self.rules.memory_mb else self._share.memory,
             DISK_ALLOWANCE + input_bytes + sum(sizes.values()),
             MAX_FILES + len(sizes),
@@ -137,16 +178,19 @@ class Job(abc.ABC):
             self._share.cores,
         )
         self._listener.stage(f"{self._split_name}: starting a worker")
-        outcome = client.execute(
-            task,
-            scratch,
-            limits,
-            replace(self._grants, readable=(*self._grants.readable, *map(str, linked))),
-            libraries,
-            on_stage=lambda stage: self._listener.stage(f"{self._split_name}: {stage}"),
-            on_print=self._print,
-            switch=self._switch,
-        )
+        grants = self.supplies.grants
+        readable = (*grants.readable, *map(str, linked), *self.terms.allowed_paths.values())
+        with self._gpu() as gpu:
+            outcome = client.execute(
+                task,
+                scratch,
+                limits,
+                replace(grants, readable=readable, gpu=gpu),
+                libraries,
+                on_stage=lambda stage: self._listener.stage(f"{self._split_name}: {stage}"),
+                on_print=self._print,
+                switch=self._switch,
+            )
         stage = self._note(outcome)
         if places := results.read_json(scratch, tasks.PLACES, results.Places):
             self.explain.places = places.root
@@ -155,6 +199,7 @@ class Job(abc.ABC):
             self._traceback = outcome.stack
             self.fail(self.explain.stop(outcome, limits, stage, self._split_name))
         self._notes += report.notes
+        self.measured = worst_of([self.measured, report.measured])  # type: ignore[list-item]
         if report.n_features is not None:
             self.measured = worst_of([self.measured, {"features": report.n_features}])
         if raised := report.raised:
@@ -173,20 +218,32 @@ class Job(abc.ABC):
         return report
 
     def fail(self, failure: Failure) -> NoReturn:
-        raise _Failed(failure)
+        raise Failed(failure)
+
+    def slip(self, slip: Slip, stage: str) -> NoReturn:
+        self.fail(self.explain.raised(results.Raised(message=str(slip), fix=slip.fix), stage))
+
+    def _gpu(self) -> contextlib.AbstractContextManager[str | None]:
+        """Code that would not use one does not wait for one."""
+        code, packages = self.solution.all_code + self.terms.call_source, self.solution.packages
+        may_use_it = packages & _TAKE_A_GPU or _ASKS_FOR_A_GPU.search(code)
+        if not (self.rules.gpu and may_use_it and usable_gpus()):
+            return contextlib.nullcontext()
+        self._notes.append("It was given a GPU.")
+        return claim(usable_gpus(), self._switch)
 
     def _note(self, outcome: Outcome) -> str:
         """Returns the stage that the worker was in at its end."""
         stages = {name: time for name, time in outcome.stages.items() if name in _STAGES}
-        stage = next(reversed(stages), "model" if self._spent else "import")
+        stage = next(reversed(stages), "model" if self.spent else "import")
         for name, seconds in stages.items():
             self._stages[name] = self._stages.get(name, 0) + seconds
-        self._spent += outcome.seconds
+        self.spent += outcome.seconds
         self._unprotected.update(outcome.unprotected)
         # The system counts processor time in hundredths, which says little of a short job.
         busy = round(outcome.cpu_seconds / max(outcome.seconds, 0.25), 1)
         now: Measured = {
-            "time": self._spent,
+            "time": self.spent,
             "memory": round(outcome.peak_memory / MB),
             "threads": busy,
         }

@@ -34,6 +34,8 @@ class Mark:
     truth: Array | None = None
     predictions: Predictions = None
     groups: Array | None = None
+    given: Predictions = None
+    """Also for the rows that do not count."""
 
 
 @dataclass(frozen=True)
@@ -162,18 +164,18 @@ def _mark(
     if isinstance(read, InvalidSubmission):
         return Mark("invalid", faults=read.faults)
     if expected.any_rows or (truth := truth_of(subtask)) is None:
-        return Mark("unscored", predictions=read)
-    places = split.places.get(subtask.name)
+        return Mark("unscored", predictions=read, given=read)
+    places, given = split.places.get(subtask.name), read
     groups = None if split.groups is None or places is None else split.groups[places]
     if (rows := rows_of(subtask)) is not None:
         if not len(rows):
-            return Mark("unscored", predictions=read)
+            return Mark("unscored", predictions=read, given=read)
         truth, read, groups = (
             truth[rows],
             take(read, rows),
             None if groups is None else groups[rows],
         )
-    unscored = Mark("unscored", truth=truth, predictions=read, groups=groups)
+    unscored = Mark("unscored", truth=truth, predictions=read, groups=groups, given=given)
     return scored(unscored, subtask.scorer, expected)
 
 
@@ -223,7 +225,8 @@ def score(scorer: Scorer, truth: Array, predictions: Predictions, expected: Expe
         raise
     except Exception as error:
         try:
-            scorer(truth, certain(truth, expected))
+            if not scorer.of_inputs:  # Or there is no perfect answer to try it on.
+                scorer(truth, certain(truth, expected))
         except Exception:
             raise PluginError(f"The scorer failed. {type(error).__name__}: {error}") from error
         reason = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__

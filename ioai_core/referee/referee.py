@@ -14,6 +14,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.job import Terms
 from ioai_core.referee.listener import Listener
 from ioai_core.referee.marking import mark
+from ioai_core.referee.pretrained import sort_allowed
 from ioai_core.referee.runner import Runner
 from ioai_core.referee.score import Score, score_of
 from ioai_core.referee.splits import Splitter
@@ -39,13 +40,14 @@ class Referee:
         private: Iterable[Path] = (),
         folds: Sequence[Fold] | None = None,
         live: bool = False,
+        allow: Sequence[str | Path] = (),
     ) -> None:
         """`answers` and `folds` replace the problem's own."""
         self.contest, self.time_limit = contest, time_limit
-        self.terms = _terms(contest, seed, time_limit, threads)
-        self.folds = contest.folds(seed) if folds is None else folds
         secrets = [answers] if answers else []
         self.private = [*contest.private_paths(), *private, *secrets]
+        self.terms = _terms(contest, seed, time_limit, threads, allow, self.private)
+        self.folds = contest.folds(seed) if folds is None else folds
         self.splitter = Splitter(contest, secrets)
         *self.fold_splits, self.test = self.splitter.splits(self.folds, seed)
         by_name = {
@@ -63,9 +65,9 @@ class Referee:
             solution = admission.with_stand_ins(solution, self.contest, self.test.files)
         return solution
 
-    def splits(self, extent: Extent, is_program: bool = False) -> list[Split]:
+    def splits(self, extent: Extent, solution: Solution | None = None) -> list[Split]:
         folds = self.fold_splits if self.held_out_subtasks and extent != "test set" else []
-        if is_program and not all(split.write_files for split in folds):
+        if solution and self._why_no_folds(solution):
             folds = []
         if folds and extent == "first fold":
             return folds[:1]
@@ -76,6 +78,13 @@ class Referee:
         ):
             return folds
         return [*folds, self.test]
+
+    def _why_no_folds(self, solution: Solution) -> str | None:
+        if solution.is_program and not all(split.write_files for split in self.fold_splits):
+            return "This problem's files cannot be cut into folds for a program, only for hooks."
+        if (model := self.contest.problem.model_file) in solution.files and self.answers.hidden:
+            return f"{model} was trained on the folds' rows, so only the test set scores it."
+        return None
 
     @functools.cached_property
     def held_out_subtasks(self) -> list[str]:
@@ -92,7 +101,7 @@ class Referee:
         extent: Extent = "all",
         rules: Rules | None = None,
     ) -> Score:
-        score = self.judge_on(solution, self.splits(extent, solution.is_program), listener, rules)
+        score = self.judge_on(solution, self.splits(extent, solution), listener, rules)
         return replace(score, notes=score.notes + self.notes_on(solution, extent))
 
     def judge_on(
@@ -150,8 +159,8 @@ class Referee:
         """What the folds could not show."""
         if not self.splits(extent)[0].is_fold:
             return []
-        if not self.splits(extent, solution.is_program)[0].is_fold:
-            return ["This problem's files cannot be cut into folds for a program, only for hooks."]
+        if reason := self._why_no_folds(solution):
+            return [reason]
         apart = [
             each.name for each in self.contest.predicted if each.name not in self.held_out_subtasks
         ]
@@ -159,7 +168,7 @@ class Referee:
             f"No fold can stand for subtask {name}: its test rows are of another kind."
             for name in apart
         ]
-        return unlike + admission.fold_notes(solution)
+        return unlike + admission.fold_notes(solution, self.terms.allowed_paths)
 
 
 def extent_of(quick: bool, no_folds: bool) -> Extent:
@@ -168,7 +177,14 @@ def extent_of(quick: bool, no_folds: bool) -> Extent:
     return "first fold" if quick else "test set" if no_folds else "all"
 
 
-def _terms(contest: Contest, seed: int, time_limit: float | None, threads: int | None) -> Terms:
+def _terms(
+    contest: Contest,
+    seed: int,
+    time_limit: float | None,
+    threads: int | None,
+    allow: Sequence[str | Path],
+    private: list[Path],
+) -> Terms:
     if not 0 <= seed < 2**32:
         raise UsageError(f"The seed must be from 0 to {2**32 - 1}.")
     if time_limit is not None and not 0 < time_limit < 10**7:
@@ -181,6 +197,16 @@ def _terms(contest: Contest, seed: int, time_limit: float | None, threads: int |
         "threads": rules.threads and (threads or rules.threads),
     }
     rules = rules.model_copy(update=changes)
+    names, paths = sort_allowed(allow, [*private, contest.plugin.folder]) if allow else ([], {})
     return Terms(
-        contest.problem, rules, seed, threads or rules.threads or 1, contest.submission.file_name
+        problem=contest.problem,
+        rules=rules,
+        seed=seed,
+        threads=threads or rules.threads or 1,
+        submission_name=contest.submission.file_name,
+        predicted=tuple(each.name for each in contest.predicted),
+        call_source=contest.plugin.call_source,
+        hub_models=(*(n for n in rules.pretrained if n not in contest.own_models), *names),
+        allowed=tuple(map(str, allow)),
+        allowed_paths=paths,
     )

@@ -4,7 +4,7 @@ import contextlib
 import json
 import math
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, RootModel, ValidationError
@@ -38,7 +38,12 @@ class Raised(_Untrusted):
     file: Text = ""
     traceback: str = ""
     fix: Text | None = None
-    rule: Annotated[str, Field(pattern="^(features|labels|model)$")] | None = None
+    rule: (
+        Annotated[
+            str, Field(pattern="^(features|labels|model|pretrained|parameters|layers|units)$")
+        ]
+        | None
+    ) = None
     measured: int | Text | None = None
 
 
@@ -47,6 +52,8 @@ class Report(_Untrusted):
     notes: Annotated[list[Text], AfterValidator(lambda notes: notes[:20])] = []
     by_subtask: bool = False
     declined: bool = False
+    answered: list[Text] = []
+    measured: dict[Literal["parameters", "layers", "units"], int | Text] = {}
     n_features: Annotated[int, Field(ge=0, lt=2**63)] | None = None
     choice: dict[str, Any] | None = None
     model: Text | None = None
@@ -78,15 +85,19 @@ def read_values(scratch: Path, name: str, kind: type[T], max_bytes: int) -> T:
     raise Slip("Its answers did not arrive.")
 
 
-def read_predictions(scratch: Path, report: Report, rows: int, expected: Expected) -> Predictions:
+def read_predictions(
+    scratch: Path, report: Report, rows: int, expected: Expected, mark: str = ""
+) -> Predictions:
     """Predictions of the right shape and kind. Raises Slip."""
     columns, max_bytes = expected.width, expected.max_bytes * -(-rows // len(expected.ids))
-    if expected.needs == "any" and result_file(scratch, fitting.RAGGED):
-        values = as_cells(read_values(scratch, fitting.RAGGED, list, max_bytes))
+    if expected.needs == "any" and result_file(scratch, fitting.RAGGED.format(mark)):
+        values = as_cells(read_values(scratch, fitting.RAGGED.format(mark), list, max_bytes))
         if len(values) != rows:
             raise Slip("Its predictions did not arrive.")
         return values
-    values = _read_array(scratch, rows, max_bytes, expected)
+    values = _read_array(
+        result_file(scratch, fitting.PREDICTIONS.format(mark)), rows, max_bytes, expected
+    )
     if expected.needs != "any":
         values = values.reshape(rows, -1)
     values, flaws = conform(given := values, expected)
@@ -120,9 +131,8 @@ _FIXES = {
 }
 
 
-def _read_array(scratch: Path, rows: int, max_bytes: int, expected: Expected) -> Array:
+def _read_array(path: Path | None, rows: int, max_bytes: int, expected: Expected) -> Array:
     columns = expected.width
-    path = result_file(scratch, fitting.PREDICTIONS)
     try:
         if path is None:
             raise FileNotFoundError

@@ -1,30 +1,30 @@
 """Runs a solution's jobs on this machine. It has no answers, so it can run anywhere."""
 
 import contextlib
-import functools
 import os
 import queue
-import sys
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from ioai_core.referee.explain import Explainer
+from ioai_core.referee.beforehand import check_beforehand
+from ioai_core.referee.called_job import CalledJob
 from ioai_core.referee.hooks_job import HooksJob
-from ioai_core.referee.job import Share, Terms
+from ioai_core.referee.job import Job, Share, Supplies, Terms
 from ioai_core.referee.listener import InTurn, Listener
+from ioai_core.referee.pretrained import models_for
 from ioai_core.referee.program_job import ProgramJob
+from ioai_core.referee.shared_features import SharedFeatures
 from ioai_core.sandbox import system
 from ioai_core.sandbox.client import Cancelled, Switch, folder_of
 from ioai_core.sandbox.grants import grants_without
 from ioai_core.sandbox.order import MB
 from ioai_core.sandbox.waiting import as_finished
 from ioai_core.solutions.solution import Solution
-from ioai_core.types.attempt import Attempt, Measured
+from ioai_core.types.attempt import Attempt
 from ioai_core.types.dataset import Inputs
-from ioai_core.types.records import Failure
 from ioai_core.types.split import Split
 from ioai_core.worker.inputs import InputFile
 
@@ -51,9 +51,9 @@ class Runner:
         A program that fails on a fold, say through a size that is written out, goes on to the
         test set.
         """
-        libraries, refusal = _libraries_used(solution, terms)
+        beforehand, refusal = check_beforehand(solution, terms)
         if refusal := solution.refusal or refusal:
-            yield Attempt(splits[-1].name, failure=refusal, measured=libraries)
+            yield Attempt(splits[-1].name, failure=refusal, measured=beforehand)
             return
         shares = shares or _spare_shares(terms, len(splits))
         with contextlib.closing(
@@ -67,7 +67,7 @@ class Runner:
                     rest = splits[[split.name for split in splits].index(attempt.split) :]
                     yield from self.attempts(solution, rest, terms, listener, alone, switch)
                     return
-                yield replace(attempt, measured=attempt.measured | libraries)
+                yield replace(attempt, measured=beforehand | attempt.measured)
 
     def _side_by_side(
         self,
@@ -80,6 +80,12 @@ class Runner:
     ) -> Generator[Attempt, None, None]:
         # Anew, for a package installed since.
         grants = replace(grants_without(self._private), any_unix_socket=self._own_code)
+        if terms.hub_models:
+            listener.stage("fetching the pretrained models")
+        models, features = models_for(solution, terms.hub_models), SharedFeatures()
+        supplies = Supplies(grants, self._stage, models, features)
+        make: type[Job] = CalledJob if terms.call_source else ProgramJob
+        make = make if solution.is_program else HooksJob
         free: queue.SimpleQueue[Share] = queue.SimpleQueue()
         for share in shares:
             free.put(share)
@@ -94,10 +100,9 @@ class Runner:
         switches = {key: Switch() for key in groups}
 
         def run(key: object) -> dict[Split, Attempt]:
-            share, attempts = free.get(), {}
-            make = ProgramJob if solution.is_program else functools.partial(HooksJob, self._stage)
+            share, attempts, is_first = free.get(), {}, splits[0] in groups[key]
             try:
-                job = make(terms, solution, grants, share, turns[key], switches[key])
+                job = make(terms, solution, supplies, share, turns[key], switches[key], is_first)
                 for split in groups[key]:
                     if switches[key].is_off:
                         raise Cancelled
@@ -109,6 +114,8 @@ class Runner:
                         break
             finally:
                 free.put(share)
+                if is_first:
+                    features.first_has_begun.set()
             return attempts
 
         with ThreadPoolExecutor(len(shares)) as pool, contextlib.ExitStack() as stack:
@@ -137,18 +144,6 @@ def _key_of(split: Split, groups: dict[object, list[Split]]) -> object:
 def _goes_on(solution: Solution, failed: Attempt, later: Split) -> bool:
     is_error = failed.failure is not None and not failed.failure.rule
     return solution.is_program and is_error and not later.is_fold
-
-
-def _libraries_used(solution: Solution, terms: Terms) -> tuple[Measured, Failure | None]:
-    if (allowed := terms.rules.libraries) is None:
-        return {}, None
-    used = {name.partition(".")[0]: place for name, place in solution.imports.items()}
-    used = {n: p for n, p in used.items() if n not in {*sys.stdlib_module_names, "ioai_core"}}
-    measured: Measured = {"libraries": ", ".join(sorted(used)) or "none"}
-    for name in sorted(used.keys() - set(allowed)):
-        explain = Explainer(solution, terms.rules)
-        return measured, explain.broken("libraries", f"It imports {name}.", "import", [used[name]])
-    return measured, None
 
 
 def _spare_shares(terms: Terms, jobs: int) -> list[Share]:

@@ -9,13 +9,15 @@ import numpy as np
 
 from ioai_core.errors import PluginError
 from ioai_core.files.finding import DATA_SUFFIXES
+from ioai_core.files.named import Linker
 from ioai_core.predictions import certain
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.public import public_files
+from ioai_core.referee.fingerprints import digest_of
+from ioai_core.referee.public import outermost, public_files
 from ioai_core.sandbox.client import folder_of
 from ioai_core.submissions.sample import like_sample
 from ioai_core.submissions.whole import write_file
-from ioai_core.types.dataset import Array, Fold, Inputs
+from ioai_core.types.dataset import Array, Fold, Inputs, take
 from ioai_core.types.scoring import Expected
 from ioai_core.types.split import Arrays, Files, Split, Training
 
@@ -31,9 +33,11 @@ def check_apart(folds: Sequence[Fold]) -> None:
 class Splitter:
     def __init__(self, contest: Contest, secrets: Collection[Path] = ()) -> None:
         self.contest, self.dataset, self._secrets = contest, contest.dataset, secrets
+        self._every_attachment = functools.cache(lambda: self._attachments(slice(None)))
 
     def splits(self, folds: Sequence[Fold], seed: int) -> list[Split]:
         check_apart(folds)
+        self._shared_order = self._order_for_sharing(folds, seed)
         rng, splits, whole = np.random.default_rng(seed), [], None
         every_row = np.arange(0 if self.dataset.y_train is None else len(self.dataset.y_train))
         for number, fold in enumerate(folds, 1):
@@ -89,6 +93,8 @@ class Splitter:
         """The held-out rows' own, unless the test IDs count rows or go on from the training IDs."""
         test_ids, in_test = self.dataset.test_ids, self.contest.rows.in_test
         files = self.contest.data_files
+        if files and self.dataset.attached and (names := files.fold_ids(fold)) is not None:
+            return names.astype(test_ids.dtype)
         is_input = self.dataset.id_column in getattr(self.dataset.X_test, "columns", ())
         if test_ids.dtype.kind in "iu" and (first := test_ids[0]) in (0, 1) and not is_input:
             ids = first + np.arange(size)
@@ -126,7 +132,42 @@ class Splitter:
                 shared[key] = Training(chosen, labels, ", ".join(targets or dataset.targets))
             training[subtask.name] = shared[key]
         held_out = fold.held_out_inputs(dataset) if fold else None
-        return Arrays(dataset.X_train, held_out, dataset.X_test, training)
+        own = fold.held_out if fold else None
+        seen = rows if own is None else np.union1d(rows, own)
+        is_all = dataset.y_train is None or len(seen) == len(dataset.y_train)
+        files = self._every_attachment if is_all else functools.partial(self._attachments, seen)
+        order = self._shared_order
+        return Arrays(dataset.X_train, held_out, dataset.X_test, training, own, order, files)
+
+    def _order_for_sharing(self, folds: Sequence[Fold], seed: int) -> Array | None:
+        """None unless every job sees every row as it is. Shuffled, if the folds' rows are."""
+        own_rows = self.contest.rows.in_training.values()
+        if len(folds) < 2 or any(mask is not None for mask in own_rows):
+            return None
+        count, is_shuffled = len(self.dataset.y_train), False
+        for fold in folds:
+            if fold.held_out is None or fold.X_held_out is not None:
+                return None
+            if len(np.union1d(fold.train, fold.held_out)) < count:
+                return None
+            is_shuffled |= bool((np.diff(fold.held_out) < 0).any())
+        secret = int(digest_of(folds[0].held_out), 16)
+        return (
+            np.random.default_rng([seed, secret]).permutation(count)
+            if is_shuffled
+            else np.arange(count)
+        )
+
+    def _attachments(self, rows: Array | slice) -> Files:
+        """For hooks: the files of these training rows and of all others, and the models."""
+        dataset, models = self.dataset, self.contest.own_models
+        if not dataset.attached:
+            return models
+        train = None if dataset.X_train is None else take(dataset.X_train, rows)
+        tables = (X for X in (train, dataset.X_valid, dataset.X_test) if X is not None)
+        names = {cell for X in tables for column in dataset.file_columns for cell in X[column]}
+        sources = ((name, dataset.attached[name]) for name in names)
+        return models | _named(list(Linker().link(folder := folder_of(self), sources)), folder)
 
     @functools.cached_property
     def public(self) -> Files:
@@ -136,7 +177,9 @@ class Splitter:
         secrets = [*self._secrets, contest.plugin.folder / "private"]
         if self.dataset.test_labels_in:
             secrets += contest.folder.rglob(self.dataset.test_labels_in)
-        return public_files(contest.folder, known, contest.problem.files, contest.opened, secrets)
+        folders = [*(files.folders if files else ()), *contest.own_models.values()]
+        opened = folders + contest.opened * (contest.problem.files is None)
+        return public_files(contest.folder, known, contest.problem.files or (), opened, secrets)
 
     @property
     def sample_name(self) -> str:
@@ -159,16 +202,18 @@ class Splitter:
         written.append(self._sample(folder, expected, fold.train))
         if self.contest.sample:
             like_sample(written[-1], self.contest.sample)
-        return self._without_labels | _named(written, folder)
+        return outermost(self._without_labels | _named(written, folder))
 
     @functools.cached_property
     def _without_labels(self) -> Files:
         """Another public table may repeat the training labels."""
         files = self.contest.data_files
         assert files
+        cut = {*files.paths, *files.folders}
         return {
             name: path
             for name, path in self.public.items()
+            if path in files.paths or cut.isdisjoint([path, *path.parents])
             if path in files.paths
             or path.suffix.lower() not in (*DATA_SUFFIXES, ".zip")
             or not files.has_training_labels(name, path.read_bytes())

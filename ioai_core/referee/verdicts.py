@@ -21,9 +21,16 @@ def verdicts_of(attempts: Sequence[Attempt], rules: Rules) -> list[Verdict]:
         "memory": (rules.memory_mb, "MB", True),
         "threads": (rules.threads, "cores", not escapes),
         "libraries": (", ".join(rules.libraries or ()), "", False),
+        "size": (rules.hand_in_mb, "MB", True),
+        "pretrained": (None, "", not escapes),
+        "gpu": (None, "", "files" not in unprotected),
+        "parameters": (rules.max_parameters, "", False),
+        "layers": (None, "", False),
+        "units": (rules.max_units, "", False),
+        "allow": (None, "", False),
     }
     broken = failure.rule if failure else None
-    statements = rules.in_words()
+    statements = rules.in_words() | {"allow": "added by --allow, beyond the rules"}
     if failure and broken and broken not in statements:  # A limit that guards the machine.
         statements[broken] = failure.headline.partition(": ")[2]
     verdicts = []

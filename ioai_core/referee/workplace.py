@@ -36,7 +36,12 @@ class LaidOut:
 
 
 def lay_out(
-    scratch: Path, problem: Problem, solution: Solution, files: Files, with_labels: bool
+    scratch: Path,
+    problem: Problem,
+    solution: Solution,
+    files: Files,
+    in_home: Files,
+    with_labels: bool,
 ) -> LaidOut:
     """Without `with_labels`, the solution's own copies of training labels are left out."""
     root, home = scratch / ROOT, problem.working_folder.strip("/")
@@ -59,7 +64,9 @@ def lay_out(
 
     public = {posixpath.normpath(name): path for name, path in public.items()}
     public = {name: path for name, path in public.items() if not name.startswith("../")}
-    linked = copy_files(public, root, may_link=can_confine_files())
+    linked = copy_files(public, root, may_link := can_confine_files())
+    has_linked_folders = any(map(Path.is_dir, linked))
+    linked += copy_files(in_home, scratch, may_link)
     for name, content in own.items():
         path = Path(os.path.normpath(root / home / name))
         if (
@@ -70,12 +77,13 @@ def lay_out(
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
     sizes = {}
-    for path in _files_under(root):
+    for path in _files_under(scratch):
         os.utime(path, _LONG_AGO)  # So that any write shows, however coarse the clock.
         sizes[path] = path.stat().st_size
     declared = [place.rstrip("/") for place in problem.shown_at if place.startswith("/")]
     declared += [f"/{home}"] * ("working_folder" in problem.model_fields_set)
-    return LaidOut(root, Workplace(home, tuple(declared), variables), linked, sizes)
+    workplace = Workplace(home, tuple(declared), variables, has_linked_folders)
+    return LaidOut(root, workplace, linked, sizes)
 
 
 def copy_files(files: Files, folder: Path, may_link: bool) -> list[Path]:
@@ -91,7 +99,8 @@ def copy_files(files: Files, folder: Path, may_link: bool) -> list[Path]:
             target.symlink_to(source)
             linked.append(source)
         elif source.is_dir():
-            shutil.copytree(source, target, copy_function=shutil.copyfile)
+            ignore = shutil.ignore_patterns(".git", ".cache")  # A clone may hold a token.
+            shutil.copytree(source, target, ignore=ignore, copy_function=shutil.copyfile)
         else:
             shutil.copyfile(source, target)
     return linked

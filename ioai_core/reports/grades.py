@@ -28,23 +28,29 @@ def grade_table(record: GradeRecord) -> Table:
 def judged(row: GradeRow) -> str:
     if not row.graded:
         return ""
-    return row.graded + f" (not {some(row.ignored, 3)})" * bool(row.ignored)
+    return row.graded + " (late)" * row.late + f" (not {some(row.ignored, 3)})" * bool(row.ignored)
 
 
 def grade_notes(record: GradeRecord) -> list[str]:
     notes = [UNCONFINED] * (not record.confined) + record.notes
     refusals = [row.error for row in record.rows if row.error and row.error.headline == NOT_RUN]
     notes += dict.fromkeys(refusal.detail for refusal in refusals)
-    if kept := sum(row.stored for row in record.rows):
-        notes.append(f"{kept} of the {len(record.rows)} results were stored by an earlier command.")
     return notes
+
+
+def stored_notes(*records: GradeRecord) -> list[str]:
+    """For the terminal alone."""
+    kept = [row.stored for record in records for row in record.rows]
+    return [f"{sum(kept)} of the {len(kept)} results were stored by an earlier command."] * any(
+        kept
+    )
 
 
 def point_columns(record: RoundRecord) -> list[tuple[str, str, int | None]]:
     """The title, the problem and the subtask's place. A problem's total comes first."""
     columns: list[tuple[str, str, int | None]] = []
     for name, problem in record.problems.items():
-        subtasks = problem.rows[0].subtasks
+        subtasks = problem.rows[0].subtasks if problem.rows else []
         columns.append((name, name, None))
         if len(subtasks) > 1:
             columns += [(f"{name} #{each.name}", name, n) for n, each in enumerate(subtasks)]
@@ -86,6 +92,7 @@ def remarks(row: RoundRow) -> list[str]:
             found.append(f"{name}: ruling")
         elif verdict != "ok" and row.is_known | bool(result):
             found.append(f"{name}: {verdict}")
+        found += [f"{name}: late"] * bool(result and result.late)
     return found
 
 

@@ -36,7 +36,15 @@ def write_round(record: RoundRecord) -> None:
         points = [grades.points_in(row, name, place) for _, name, place in columns]
         graded = [row.results[n].graded if n in row.results else None for n in record.problems]
         remarks = "; ".join([*grades.remarks(row), *map(grades.ruling_in_words, row.rulings)])
-        table.append([row.rank, row.entrant, row.total, *points, *graded, remarks])
+        table.append(
+            [
+                row.rank,
+                row.entrant,
+                *(p and round(p, 4) for p in (row.total, *points)),
+                *graded,
+                remarks,
+            ]
+        )
         body = html.render("round_feedback", title=record.title, problems=contests, row=row)
         _write_feedback(row.feedback, f"{row.entrant}: {record.title}", body)
     _write_csv(record.spreadsheet, table)
@@ -44,7 +52,7 @@ def write_round(record: RoundRecord) -> None:
 
 
 def _write_leaderboard(record: GradeRecord) -> None:
-    parts = [f"subtask {each.name}" for each in record.rows[0].subtasks]
+    parts = [f"subtask {each.name}" for row in record.rows[:1] for each in row.subtasks]
     parts = [f"{name} {kind}" for name in parts for kind in ("score", "points")] * (len(parts) > 1)
     table: list[list[object]] = [
         [*_HEADER, "scored_on", "confined", *parts, "graded", "ignored", "public_score"]

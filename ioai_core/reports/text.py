@@ -109,12 +109,18 @@ def explore_text(record: ExploreRecord) -> str:
 
 def grade_text(record: GradeRecord) -> str:
     title = f"{record.problem} {words.on_data(record)}: {record.metric} on the {record.scored_on}"
-    return _ranking(title, grades.grade_table(record), grades.grade_notes(record), record)
+    return _ranking(
+        title,
+        grades.grade_table(record),
+        grades.grade_notes(record) + grades.stored_notes(record),
+        record,
+    )
 
 
 def round_text(record: RoundRecord) -> str:
     title = plain(record.title)
-    return _ranking(title, grades.round_table(record), grades.round_notes(record), record)
+    notes = grades.round_notes(record) + grades.stored_notes(*record.problems.values())
+    return _ranking(title, grades.round_table(record), notes, record)
 
 
 def _ranking(

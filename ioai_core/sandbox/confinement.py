@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import psutil
 
-from ioai_core.sandbox import landlock, linux, pools, seccomp
+from ioai_core.sandbox import gpus, landlock, linux, pools, seccomp
 from ioai_core.sandbox.order import Order
 
 PROTECTIONS = ["files", "network", "signals"]
@@ -50,14 +51,19 @@ def confine(order: Order) -> list[str]:
     if kernel.landlock:
         if _SHARED_MEMORY not in writable:
             pools.do_without_shared_memory()
+        allowed: list[tuple[Sequence[str], int]]
         allowed = [(grants.readable, landlock.READ), (grants.listable, landlock.LIST)]
+        if grants.gpu:
+            writable += gpus.devices()
+            allowed += [(gpus.driver_files(), landlock.READ)]
+            allowed += [([gpus.OWN_THREADS], landlock.OVERWRITE)]
         landlock.restrict(kernel.landlock, [*allowed, ([*writable, *_DEVICES], landlock.WRITE)])
     # An older Landlock cannot tell the job's own Unix sockets from other programs'.
     own_sockets_only = kernel.landlock >= landlock.SOCKETS_SINCE
     may_connect = own_sockets_only or grants.any_unix_socket
     missing = {
         "files": not kernel.landlock,
-        "network": not seccomp.apply(pinned=bool(limits.cores), may_connect=may_connect),
+        "network": not seccomp.apply(bool(limits.cores), may_connect, bool(grants.gpu)),
         "sockets": may_connect and not own_sockets_only,
         "signals": kernel.landlock < landlock.SIGNALS_SINCE,
         "truncation": 0 < kernel.landlock < landlock.TRUNCATION_SINCE,

@@ -53,6 +53,7 @@ class _Keeper:
         self.stage = ""
         self.memory_at_start = 0
         self.cpu_at_start = 0.0
+        self.next_disk_poll = 0.0
 
     def keep(self, orders: IO[bytes], event_pipe: int) -> None:
         try:
@@ -93,6 +94,7 @@ class _Keeper:
             if now >= deadline:
                 return "time", now
             if message == "@done\n":
+                self.next_disk_poll = 0
                 return self._exceeded() or "done", now
             self._note(now, message)
             if now >= next_poll:
@@ -134,7 +136,10 @@ class _Keeper:
             outcome.cpu_seconds = max(outcome.cpu_seconds, spent)
         if outcome.peak_memory > limits.memory:
             return "memory"
+        if (start := time.monotonic()) < self.next_disk_poll:
+            return None
         used = disk_used(self.order.scratch, members, limits.files)
+        self.next_disk_poll = start + 10 * (time.monotonic() - start)  # There may be thousands.
         return "disk" if used > limits.disk else None
 
     def _ask_for_stack(self) -> None:

@@ -24,7 +24,9 @@ _TCP = _SOCKETS_AND_SIGNALS = 0b11
 READ = _EXECUTE | _READ_FILE | LIST
 # A socket that the job made itself needs no right, so none is given.
 WRITE = ~(_MAKE_CHAR | _MAKE_BLOCK | _RESOLVE_UNIX)
-_OF_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE  # The kernel refuses the rest on one.
+OVERWRITE = _WRITE_FILE | _TRUNCATE
+# The kernel refuses the other rights on a single file.
+_OF_A_FILE = _EXECUTE | _READ_FILE | OVERWRITE | _IOCTL_DEV
 
 TRUNCATION_SINCE, TCP_SINCE, SIGNALS_SINCE, SOCKETS_SINCE = 3, 4, 6, 9
 _RIGHTS_SINCE = {

@@ -20,7 +20,7 @@ from ioai_core.sandbox.system import can_fork
 
 # scikit-learn takes a second to import. Tasks that do without it get a light server of their own,
 # and so run while the full one is still importing.
-_NEED_FULL = {"scipy", "sklearn", "skrub"}
+_NEED_FULL = {"scipy", "sklearn", "skrub", "torch"}
 # Workers get no other variables: an environment often holds the user's tokens.
 _INHERITED = (
     *("PATH", "HOME", "LANG", "LC_", "TZ", "PYTHON", "LD_LIBRARY_PATH", "DYLD_", "CONDA_PREFIX"),
@@ -81,6 +81,11 @@ def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[byt
         "GOMP_SPINCOUNT": "1000",
         "KMP_BLOCKTIME": "0",
         "SKB_DATA_DIRECTORY": str(workspace()),  # Importing skrub would make one in the home.
+        "TORCHINDUCTOR_CACHE_DIR": str(workspace()),
+        "HF_HOME": str(workspace() / "no-models"),  # The user's own holds their token.
+        "HF_HUB_OFFLINE": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+        "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # A fork is safe only until CUDA has started.
     }
     return subprocess.Popen(
         command,

@@ -12,15 +12,29 @@ from pathlib import Path
 
 import threadpoolctl
 
+HUB_HOME = ".cache/huggingface"
+"""Where Hugging Face's libraries look for models, in a worker's home."""
+
+_ON_TORCH = {"sentence_transformers", "timm", "torchaudio", "torchvision", "transformers"}
 _TRUSTED = {
-    *("ioai_core", "cloudpickle", "joblib", "matplotlib"),
-    *("numpy", "pandas", "scipy", "sklearn", "skrub"),
+    *("ioai_core", "cloudpickle", "joblib", "matplotlib", "PIL", "soundfile"),
+    *("numpy", "pandas", "scipy", "sklearn", "skrub", "torch", *_ON_TORCH),
 }
-_NOT_IN_ALL = ("ioai_core.worker.", "matplotlib.pyplot")
-_SLOW_IMPORT = re.compile(
-    rb"(?:from|import) +(joblib|matplotlib|pandas|scipy|sklearn|skrub)\b"
-    rb"(?:(?:\.| +import +)([a-z]\w*))?"
+_NOT_IN_ALL = ("ioai_core.worker.", "matplotlib.pyplot", "PIL.Image")
+_FIRST_USE = {
+    "torch": ["torch._dynamo"],  # An optimiser loads it.
+    "transformers": ["transformers.modeling_utils", "transformers.models.auto.modeling_auto"],
+}
+_KNOW_THE_HUB = (
+    *("huggingface_hub.constants", "transformers.dynamic_module_utils"),
+    *("transformers.utils", "transformers.utils.hub"),
 )
+# An indented import of PyTorch is an optional one, which few solutions reach.
+_SLOW_IMPORT = re.compile(
+    rb"(?:\s+(?!\w+ +torch))?(?:from|import) +(joblib|matplotlib|pandas|scipy|sklearn|skrub|torch)"
+    rb"\b(?:(?:\.| +import +)([a-z]\w*))?"
+)
+
 _requested: set[str] = set()
 _pools: list[threadpoolctl.ThreadpoolController] = []
 
@@ -28,7 +42,9 @@ _pools: list[threadpoolctl.ThreadpoolController] = []
 def to_preload(modules: Iterable[str]) -> tuple[str, ...]:
     """The modules, and the trusted ones that they import in turn, as LightGBM does scikit-learn."""
     modules = list(modules)
-    others = {name.partition(".")[0] for name in modules} - _TRUSTED - sys.stdlib_module_names
+    packages = {name.partition(".")[0] for name in modules}
+    modules += ["torch"] * bool(packages & _ON_TORCH)
+    others = packages - _TRUSTED - sys.stdlib_module_names
     return (*modules, *sorted(name for package in others for name in _slow_imports_of(package)))
 
 
@@ -43,7 +59,7 @@ def _slow_imports_of(package: str) -> set[str]:
     for file in origin.parent.rglob("*.py") if spec.submodule_search_locations else [origin]:
         if not {"tests", "testing"} & set(file.relative_to(origin.parent).parts):
             with contextlib.suppress(OSError):
-                lines = (line.lstrip() for line in file.read_bytes().splitlines())
+                lines = file.read_bytes().splitlines()
                 found |= {match.groups(b"") for match in map(_SLOW_IMPORT.match, lines) if match}
     return {b".".join(filter(None, parts)).decode() for parts in found}
 
@@ -59,8 +75,10 @@ def preload(modules: Iterable[str]) -> None:
             continue
         _requested.add(module)
         part = rest.partition(".")[0]
-        with contextlib.suppress(ImportError):  # The solution's own import will report it.
+        with contextlib.suppress(Exception):  # The solution's own import will report it.
             public = getattr(importlib.import_module(package), "__all__", ())
+            for later in _FIRST_USE.get(package, ()):
+                importlib.import_module(later)
             if module.startswith(_NOT_IN_ALL):
                 importlib.import_module(module)
             elif package != "ioai_core" and part in public:
@@ -87,6 +105,18 @@ def cap_threads(count: int) -> None:
         "OPENBLAS_NUM_THREADS",
         "MKL_NUM_THREADS",
         "LOKY_MAX_CPU_COUNT",
+        "RAYON_NUM_THREADS",
     ):
         os.environ[name] = str(count)
     _pools[0].limit(limits=count)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(count)
+
+
+def move_model_hub(home: Path) -> None:
+    """These libraries read their variable on import, which was before the job had a folder."""
+    old, new = os.environ["HF_HOME"], str(home / HUB_HOME)
+    os.environ["HF_HOME"] = new
+    for names in (vars(sys.modules[module]) for module in _KNOW_THE_HUB if module in sys.modules):
+        paths = {n: v for n, v in names.items() if isinstance(v, str) and v.startswith(old)}
+        names |= {name: path.replace(old, new) for name, path in paths.items()}

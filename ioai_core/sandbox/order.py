@@ -38,6 +38,7 @@ class Grants:
     listable: tuple[str, ...]
     any_unix_socket: bool = False
     """For the user's own code, on a kernel that can allow only all such sockets or none."""
+    gpu: str | None = None
 
 
 @dataclass(frozen=True)

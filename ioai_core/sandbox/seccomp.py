@@ -19,7 +19,6 @@ _REFUSED = {
     "add_key": (248, 217),
     "request_key": (249, 218),
     "keyctl": (250, 219),
-    "memfd_create": (319, 279),  # Memory that no measurement would see.
     "truncate": (76, 45),  # Landlock covers it only from Linux 6.2.
 }
 # These succeed and do nothing: shutil.copy and joblib call them, and can do without the effect.
@@ -46,8 +45,10 @@ _IGNORED = {
     "removexattrat": (466, 466),
 }
 _SCHED_SETAFFINITY, _CONNECT = (203, 122), (42, 203)
+_MEMFD_CREATE = (319, 279)  # CUDA needs it. Its memory is seen only while it is mapped or open.
 # These are refused unless each (argument, mask, value) has argument & mask == value.
-_UNIX_STREAM = [(0, 0xFFFFFFFF, 1), (1, 0xF, 1)]  # A datagram reaches others with no connect.
+# Streams and CUDA's sequenced packets pass. A datagram reaches others with no connect.
+_UNIX_STREAM = [(0, 0xFFFFFFFF, 1), (1, 0xB, 1)]
 _NARROWED = {
     "socket": ((41, 198), _UNIX_STREAM),
     "socketpair": ((53, 199), _UNIX_STREAM),
@@ -62,7 +63,7 @@ _X32_CALLS = 0x40000000
 _PR_SET_SECCOMP, _MODE_FILTER = 22, 2
 
 
-def apply(pinned: bool, may_connect: bool) -> bool:
+def apply(pinned: bool, may_connect: bool, has_gpu: bool) -> bool:
     """Returns whether the filter is in force. A pinned worker cannot move to more cores.
 
     Refusing `connect` and not `socket` fails the process that waits, so a pool does not hang.
@@ -70,7 +71,8 @@ def apply(pinned: bool, may_connect: bool) -> bool:
     if os.uname().machine not in _ARCHITECTURES or struct.calcsize("P") != 8:
         return False
     answers = dict.fromkeys([*_IGNORED.values(), *[_SCHED_SETAFFINITY] * pinned], _ERRNO)
-    answers |= dict.fromkeys([*_REFUSED.values(), *[_CONNECT] * (not may_connect)], _REFUSE)
+    unless_needed = [*[_CONNECT] * (not may_connect), *[_MEMFD_CREATE] * (not has_gpu)]
+    answers |= dict.fromkeys([*_REFUSED.values(), *unless_needed], _REFUSE)
     steps = _program(*_ARCHITECTURES[os.uname().machine], answers)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     program = ctypes.create_string_buffer(struct.pack("HP", len(steps), ctypes.addressof(code)))

@@ -9,13 +9,13 @@ import sys
 import tempfile
 import time
 
-from ioai_core.sandbox import confinement, usage
-from ioai_core.sandbox.libraries import cap_threads, preload
+from ioai_core.sandbox import confinement, gpus, usage
+from ioai_core.sandbox.libraries import cap_threads, move_model_hub, preload
 from ioai_core.sandbox.order import Order, Task
 
 _SET_TO_SCRATCH = (
     *("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"),
-    *("JOBLIB_TEMP_FOLDER", "SKB_DATA_DIRECTORY"),
+    *("JOBLIB_TEMP_FOLDER", "SKB_DATA_DIRECTORY", "TORCHINDUCTOR_CACHE_DIR"),
 )
 
 
@@ -40,6 +40,8 @@ def work(order: Order, confine: bool) -> None:
     for name in _SET_TO_SCRATCH:
         os.environ[name] = str(order.scratch)
     os.environ.update(dict.fromkeys(("LOGNAME", "USER", "USERNAME"), "contestant"))
+    os.environ["CUDA_VISIBLE_DEVICES"] = order.grants.gpu or gpus.NONE
+    move_model_hub(order.scratch)
     tempfile.tempdir = None
     sys.dont_write_bytecode = True
 

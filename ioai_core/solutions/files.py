@@ -83,6 +83,7 @@ def _from_parts(
         helpers,
         is_program=not with_hooks,
         watched=tuple(map(str, [path, *(path.parent / each for each in helpers)])) if path else (),
+        own_bytes=path.stat().st_size if path else sum(map(len, cells.values())),
         unmarked=hook_cells.names_in(others),
         refusal=hook_cells.misspelt_hook(parts) or hook_cells.overriding_cell(file, run, others),
     )

@@ -3,21 +3,34 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ioai_core.errors import DataError, some
+from ioai_core.files.finding import is_stray
 from ioai_core.solutions.files import SUFFIXES, from_file
+from ioai_core.solutions.hook_cells import names_in
 from ioai_core.solutions.solution import Solution
+from ioai_core.worker.code import Code
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
 MAIN_NAMES = ("main", "solution", "submission")
 _IS_STARTER = re.compile(r"start(er|ing)", re.IGNORECASE)
-_STRAYS = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "icon\r"}
 
 
-def is_stray(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _STRAYS
+@dataclass(frozen=True)
+class Wanted:
+    """What a problem asks of a hand-in."""
+
+    names: tuple[str, ...] = ()
+    """The objects that it calls."""
+    model_file: str | None = None
+    max_bytes: int = MAX_BYTES
+
+    def takes_as_model(self, file: Path) -> bool:
+        """With no code, where it calls nothing."""
+        suffix = Path(self.model_file or "").suffix.lower()
+        return bool(suffix) and not self.names and file.suffix.lower() == suffix
 
 
 def files_in(
@@ -34,17 +47,17 @@ def files_in(
         yield from filter(Path.is_file, paths.values())
 
 
-def within_limits(sizes: Iterator[tuple[Sequence[str], int]]) -> None:
+def within_limits(sizes: Iterator[tuple[Sequence[str], int]], max_bytes: int) -> None:
     total = 0
     for count, (parts, size) in enumerate(sizes, 1):
         if count > MAX_FILES or len(parts) > MAX_DEPTH:
             raise DataError(f"It has over {MAX_FILES:,} files, or folders over {MAX_DEPTH} deep.")
-        if (total := total + size) > MAX_BYTES:
-            raise DataError(f"Its files come to more than {MAX_BYTES // 2**20} MB.")
+        if (total := total + size) > max_bytes:
+            raise DataError(f"Its files come to more than {max_bytes // 2**20:,} MB.")
 
 
 def candidates_in(
-    files: Sequence[Path], name: str
+    files: Sequence[Path], name: str, wanted: Wanted
 ) -> tuple[dict[Path, Solution], dict[Path, DataError]]:
     """The scripts and notebooks that no other imports, and the errors of unreadable ones."""
     found, errors = {}, {}
@@ -55,7 +68,30 @@ def candidates_in(
             except DataError as error:
                 errors[file] = error
     imported = {file.parent / helper for file, each in found.items() for helper in each.helpers}
-    return {file: each for file, each in found.items() if file not in imported} or found, errors
+    unimported = {file: each for file, each in found.items() if file not in imported} or found
+    models = list(filter(wanted.takes_as_model, files))
+    named = [file for file in files if file.name == wanted.model_file]
+    if models and (named or not found):
+        return {file: from_model(file, name, wanted) for file in named or models}, errors
+    if named and (scripts := _defining(found, wanted.names, ".py")):  # A class and its weights.
+        return {f: each for f, each in scripts.items() if f in imported} or scripts, errors
+    return _defining(unimported, wanted.names) or unimported, errors
+
+
+def from_model(file: Path, name: str, wanted: Wanted) -> Solution:
+    files = {str(wanted.model_file): file.read_bytes()}
+    return Solution(name, Code(), {}, {}, is_program=True, files=files, watched=(str(file),))
+
+
+def _defining(
+    found: dict[Path, Solution], names: Sequence[str], suffix: str = ""
+) -> dict[Path, Solution]:
+    return {
+        file: each
+        for file, each in found.items()
+        if file.name.endswith(suffix)
+        and set(names) <= names_in(dict(enumerate(each.code.parts.values()))).keys()
+    }
 
 
 def is_starter(file: Path) -> bool:
@@ -93,10 +129,11 @@ def bundled(entry: Path, solution: Solution, files: Sequence[Path]) -> Solution:
     brought = {
         name: file.read_bytes() for name, file in rest.items() if name not in solution.helpers
     }
-    return replace(solution, files=brought, watched=tuple(map(str, [entry, *rest.values()])))
+    watched = tuple(map(str, [entry, *rest.values()]))
+    return replace(solution, files=brought | solution.files, watched=watched)
 
 
-def from_folder(folder: Path, leave_out: Callable[[Path], bool]) -> Solution:
+def from_folder(folder: Path, leave_out: Callable[[Path], bool], wanted: Wanted) -> Solution:
     files: list[Path] = []
 
     def sizes() -> Iterator[tuple[Sequence[str], int]]:
@@ -105,10 +142,10 @@ def from_folder(folder: Path, leave_out: Callable[[Path], bool]) -> Solution:
             yield file.relative_to(folder).parts, file.stat().st_size
 
     try:
-        within_limits(sizes())
-        candidates, errors = candidates_in(files, folder.name)
+        within_limits(sizes(), wanted.max_bytes)
+        candidates, errors = candidates_in(files, folder.name, wanted)
         if errors or not candidates:
             raise next(iter(errors.values()), DataError("It holds no .py or .ipynb file."))
         return _the_entry(candidates, files)
     except DataError as error:
-        raise DataError(f"The folder {folder.name} is no solution. {error}") from None
+        raise DataError(f"{folder.name} is no solution. {error}") from None

@@ -25,7 +25,7 @@ def from_objects(objects: dict[str, Any], private: Sequence[Path]) -> Solution:
         inside = imports_of(cells[code.co_filename])
         found += [(module, (code.co_filename, n)) for module, n in inside if n in lines]
     helpers, imports = gather(found, editable_roots(), private)
-    return Solution(name, Code(objects=pickled), imports, cells, helpers)
+    return Solution(name, Code(objects=pickled), imports, cells, helpers, own_bytes=len(pickled))
 
 
 def _unfitted(thing: Any) -> Any:

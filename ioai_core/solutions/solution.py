@@ -30,6 +30,21 @@ class Solution:
     """For a notebook of hooks, the names that are set in cells which are not run."""
     refusal: Failure | None = None
     """Why it cannot be run at all."""
+    own_bytes: int = 0
+    """Of the file that is run, with a notebook's outputs."""
+
+    @property
+    def size(self) -> int:
+        helpers = (text.encode(errors="replace") for text in self.helpers.values())
+        return self.own_bytes + sum(map(len, [*helpers, *self.files.values()]))
+
+    @property
+    def packages(self) -> set[str]:
+        return {name.partition(".")[0] for name in self.imports}
+
+    @property
+    def all_code(self) -> str:
+        return "\n".join([self.source, *self.helpers.values()])
 
     @property
     def source(self) -> str:

@@ -62,7 +62,8 @@ def read_usage(
             usage[each.subtask] = np.char.lower(found.astype(str))
             if strange := set(usage[each.subtask].tolist()) - {"public", "private", "ignored"}:
                 raise DataError(
-                    f"{path.name} has the {USAGE} {strange.pop()!r}. "
+                    f"{path.name} has the {USAGE} {(word := strange.pop())!r} "
+                    f"for {each.ids[usage[each.subtask] == word][0]}. "
                     "Each row's must be Public, Private or Ignored."
                 )
         elif found is not None and each.targets:

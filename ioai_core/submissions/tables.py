@@ -37,6 +37,8 @@ class Columns(WithSubtasks):
     header: bool = True
     order: Sequence[str] = ()
     """Of all the columns, where the ID is not first."""
+    ignored: Sequence[str] = ()
+    """Other columns that may stand in the file, such as the test table's own."""
 
     @property
     def names(self) -> list[str]:
@@ -58,9 +60,9 @@ class Columns(WithSubtasks):
 
     def read_subtasks(self, path: Path, expected: Sequence[Expected]) -> list[Read]:
         if expected[0].is_alone:
-            sheet = _open(path, self.id_column, self.names, expected, self.header)
+            sheet = _open(path, self.id_column, self.names, expected, self.header, self.ignored)
             return [_predictions(sheet, self.names, expected[0])]
-        sheet = _open(path, self.id_column, [], expected, optional=self.names)
+        sheet = _open(path, self.id_column, [], expected, optional=[*self.names, *self.ignored])
         ids = np.unique(np.concatenate([each.ids for each in expected]))
         return [
             self._read(

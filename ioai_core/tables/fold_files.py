@@ -15,11 +15,15 @@ import pandas as pd
 from ioai_core.errors import DataError
 from ioai_core.files.finding import DATA_SUFFIXES, TYPED_SUFFIXES
 from ioai_core.files.text import WESTERN
+from ioai_core.tables.dates import holds_dates, in_iso
 from ioai_core.tables.keys import joined, rows_matching
 from ioai_core.tables.layout import name_key
-from ioai_core.tables.reader import Table, read_table
+from ioai_core.tables.reader import Table, is_numeric, read_table
+from ioai_core.tables.row_files import RowFiles
 from ioai_core.tables.written import Columns, Written
 from ioai_core.types.dataset import Array, Dataset, Fold, Inputs
+
+MAX_COMPARED = 10
 
 
 def holds_labels(table: Table, targets: Sequence[str]) -> bool:
@@ -44,12 +48,17 @@ class TableFiles:
     targets: Sequence[str]
     inputs: Sequence[str]
     id_columns: Sequence[str]
+    beside: RowFiles
     _written: dict[Path, Written] = field(default_factory=dict)
 
     @property
     def paths(self) -> list[Path]:
         tables = self.train, self.test, self.valid, self.labels and self.labels.table
         return [table.path for table in tables if table]
+
+    @property
+    def folders(self) -> list[Path]:
+        return self.beside.tops
 
     def describes(self, dataset: Dataset) -> bool:
         labels = self.train.frame[list(self.targets)].to_numpy() if self.train else np.array([])
@@ -64,6 +73,9 @@ class TableFiles:
 
     def fold_ids(self, fold: Fold) -> Array | None:
         source, rows = self._held_out(fold)
+        if self.beside.named:  # A file's own name may tell its class.
+            names = self.beside.new_cells("test", len(rows)).get("".join(self.id_columns))
+            return None if names is None else np.array(names, object)
         if not self.id_columns or not set(self.id_columns) <= set(source.frame):
             return None
         ids = joined(source.frame.iloc[rows], self.id_columns)
@@ -87,10 +99,14 @@ class TableFiles:
             rows = trained[-len(ids) :]
             blank = {name_key(name): [""] * len(rows) for name in self.valid.layout.names}
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
-            columns = blank | known | train.columns(rows)
+            columns = blank | known | train.columns(rows) | self._naming_files("valid", len(rows))
             self._as_written(self.valid).save_columns(self._in(folder, self.valid), columns)
             tables.append(self.valid)
-        return [self._in(folder, table) for table in tables]
+        others = self.beside.write_fold(folder, fold, len(ids))
+        return [*(self._in(folder, table) for table in tables), *others]
+
+    def _naming_files(self, role: str, count: int) -> Columns:
+        return {name_key(n): cells for n, cells in self.beside.new_cells(role, count).items()}
 
     def _as_test_file(self, fold: Fold, test_rows: Array, ids: Array) -> Columns:
         source, rows = self._held_out(fold)
@@ -109,7 +125,7 @@ class TableFiles:
                 source.frame[name].iloc[rows].set_axis(shown.index)
             ):
                 columns[name_key(name)] = shown.tolist()
-        return columns
+        return columns | self._naming_files("test", len(rows))
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         def read(table: Table) -> Table:
@@ -128,6 +144,18 @@ class TableFiles:
                     **{n: labels.frame[n].to_numpy()[rows] for n in self.targets}
                 )
         return {role: frame.reset_index(drop=True) for role, frame in tables.items()}
+
+    def has_other_inputs(self, answers: Path) -> bool:
+        test, encoding = self.test.frame, self.test.encoding or WESTERN
+        with contextlib.suppress(DataError, csv.Error):
+            theirs = read_table(answers, optional=list(test), encoding=encoding).frame
+            shown = [name for name in self.inputs if name in theirs and name not in self.id_columns]
+            # Numbers come through a spreadsheet nearly as they were, and dates do not.
+            shown = [n for n in shown if not holds_dates(in_iso(test[n], self.test.name))]
+            names = [name for name in shown if is_numeric(test[name])][:MAX_COMPARED] or shown[:1]
+            ids = [name for name in self.id_columns if name in theirs]
+            return bool(names) and not _mostly_same(theirs, test, [*ids, *names])
+        return False
 
     def has_training_labels(self, name: str, content: bytes) -> bool:
         labelled, suffix = (
@@ -166,11 +194,7 @@ class TableFiles:
             map(str, frame[targets[0]])
         ):
             return True
-        theirs, ours = (
-            {*table[names].round(3).astype(str).replace(r"\.0$", "", regex=True).itertuples(False)}
-            for table in (copy, frame)
-        )
-        return len(theirs & ours) > min(len(theirs), len(ours)) / 2
+        return _mostly_same(copy, frame, names)
 
     def _held_out(self, fold: Fold) -> tuple[Table, Array]:
         source = self.valid if fold.held_out is None else self.train
@@ -192,3 +216,11 @@ class TableFiles:
         if table.path not in self._written:
             self._written[table.path] = Written.of(table)
         return self._written[table.path]
+
+
+def _mostly_same(first: pd.DataFrame, second: pd.DataFrame, names: list[str]) -> bool:
+    theirs, ours = (
+        {*table[names].round(3).astype(str).replace(r"\.0$", "", regex=True).itertuples(False)}
+        for table in (first, second)
+    )
+    return len(theirs & ours) > min(len(theirs), len(ours)) / 2

@@ -11,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from ioai_core.errors import DataError, some
+from ioai_core.files.arrays import read_array
 from ioai_core.files.finding import find_file
 from ioai_core.tables import dates, numbers
 from ioai_core.tables.columns import is_code
 from ioai_core.tables.fold_files import LabelFile, TableFiles, holds_labels
 from ioai_core.tables.keys import ids_of, rows_matching
 from ioai_core.tables.reader import Table, is_numeric, layout_of, read_table
+from ioai_core.tables.row_files import RowFiles
 from ioai_core.types.dataset import Array, Dataset
 
 MANY_VALUES = 20
@@ -38,6 +40,8 @@ def load_tables(
     first_id: int = 0,
     subtask_column: str | None = None,
     encoding: str | None = None,
+    file_columns: str | Sequence[str] = (),
+    arrays: Sequence[str] = (),
 ) -> Dataset:
     """The inputs are the training table's columns, less the target, the ID and those in `drop`.
 
@@ -45,6 +49,9 @@ def load_tables(
     `first_id`. The columns of an ID that has several stay inputs. An ID may stand once for each
     value of the `subtask_column`, which is no input. `labels` is a file that has the target in
     place of the training table. With `target=None`, only the test table is read.
+
+    The cells of `file_columns` name files, by path, name or stem. `arrays` are two .npy files
+    whose rows are the inputs, in the order of the training and the test table.
     """
     targets, ids = _listed(target), _listed(id_column)
     as_ids = ids * (len(ids) == 1)
@@ -55,14 +62,19 @@ def load_tables(
 
     def read_test(inputs: Sequence[str], text: Sequence[str]) -> Table:
         return read(
-            paths[test], ids, labels=ids, text=[*as_ids, *text], optional=[*inputs, *unused]
+            paths[test],
+            ids,
+            labels=ids,
+            text=[*as_ids, *text],
+            optional=[*inputs, *unused, *_listed(file_columns)],
         )
 
     training = validation = label_file = None
     if targets:
         source = paths[train], paths[labels] if labels else None
         training, label_file = read_training(read, *source, targets, [*ids, *unused])
-        if not (inputs := [name for name in training.frame if name not in unused]):
+        inputs = [name for name in training.frame if name not in unused and not arrays]
+        if not (inputs or file_columns or arrays):
             raise DataError(f"{training.name} has no columns to learn from.")
         # A column that is text in one file is text in all, even where it has only digits there.
         words = [name for name in inputs if _is_text(training.frame[name])]
@@ -76,8 +88,15 @@ def load_tables(
     else:
         testing = read_test([], [])
         inputs = [name for name in testing.frame if name not in unused]
-    X = _inputs([training, testing, validation], inputs or ids)
-    return Dataset(
+    tables = {"train": training, "test": testing, "valid": validation}
+    beside = RowFiles.of(folder, tables, _listed(file_columns))
+    X = _inputs([*tables.values()], inputs if targets or file_columns else inputs or ids)
+    if arrays:
+        beside.arrays.update(
+            zip(("train", "test"), map(find_file, [folder] * 2, arrays), strict=True)
+        )
+        X = [*map(read_array, beside.arrays.values()), None]
+    dataset = Dataset(
         X_train=X[0],
         y_train=read_labels(training, targets) if training else None,
         X_test=X[1],
@@ -93,9 +112,12 @@ def load_tables(
         and training.frame.drop(columns=[*inputs, *targets]).reset_index(drop=True),
         test_only=testing.frame.drop(columns=[*inputs, *targets], errors="ignore"),
         test_labels_in=testing.name if holds_labels(testing, targets) else None,
-        files=TableFiles(folder, training, testing, validation, label_file, targets, inputs, ids),
+        files=TableFiles(
+            folder, training, testing, validation, label_file, targets, inputs, ids, beside
+        ),
         encoding=encoding,
     )
+    return beside.as_inputs(dataset) if file_columns else dataset
 
 
 def reader_for(paths: Sequence[Path], encoding: str | None, names: Sequence[str] = ()) -> Reader:
@@ -170,7 +192,10 @@ def _inputs(tables: list[Table | None], names: list[str]) -> list[pd.DataFrame |
         day_first = next((proof for proof in proofs if proof is not None), None)
         for table, column, own in zip(present, alike, columns, strict=True):
             own[name] = dates.in_iso(column, table.name, day_first)
-    frames = (pd.DataFrame(own, copy=False).reset_index(drop=True) for own in columns)
+    frames = (
+        pd.DataFrame(own, table.frame.index, copy=False).reset_index(drop=True)
+        for table, own in zip(present, columns, strict=True)
+    )
     return [next(frames) if table else None for table in tables]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -36,6 +36,10 @@ class DataFiles(Protocol):
     @property
     def paths(self) -> list[Path]: ...
 
+    @property
+    def folders(self) -> list[Path]:
+        """What holds the files that go with the rows."""
+
     def describes(self, dataset: Dataset) -> bool:
         """Whether the plugin has left the rows and labels as they were read."""
 
@@ -50,6 +54,9 @@ class DataFiles(Protocol):
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         """A split's `train` and `test` tables with all their columns, for its questions."""
+
+    def has_other_inputs(self, answers: Path) -> bool:
+        """Whether a table of answers shows inputs, and they are not the test set's."""
 
     def has_training_labels(self, name: str, content: bytes) -> bool:
         """Whether a file that a solution brought holds rows of the training set, with labels."""
@@ -74,8 +81,13 @@ class Dataset(PublicData):
     files: DataFiles | None = None
     encoding: str | None = None
     """Of those of the contest's files that are not Unicode."""
+    file_columns: tuple[str, ...] = ()
+    """The inputs that hold paths."""
+    attached: Mapping[str, str] = field(default_factory=dict)
+    """Where the file for each of those paths really is."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "targets", tuple(self.targets))
         if self.id_column:
             object.__setattr__(self, "id_columns", (self.id_column,))
         for name in ("y_train", "y_valid", "test_ids"):
@@ -97,6 +109,11 @@ class Dataset(PublicData):
             if self.X_train is not None and X.shape[1:] != self.X_train.shape[1:]:
                 shapes = f"{X.shape[1:]}, but X_train's have {self.X_train.shape[1:]}"
                 raise DataError(f"{inputs} has rows of shape {shapes}.")
+
+    def with_real_paths(self, X: Inputs) -> Inputs:
+        """For use outside a worker."""
+        paths = {name: X[name].map(self.attached) for name in self.file_columns}
+        return X.assign(**paths) if paths else X
 
     def labels(self, y: Array, targets: Sequence[str]) -> Array:
         """Some of y's targets, each in its own type. With no names, all."""

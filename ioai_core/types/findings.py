@@ -94,8 +94,31 @@ class Shift(Finding):
     changes: list[Change]
 
 
+class Example(Frozen):
+    label: str
+    name: str = ""
+    """Of its file."""
+    text: str = ""
+    picture: str = Field(default="", exclude=True, repr=False)
+    """As a data URI."""
+
+
+class Examples(Finding):
+    kind: Literal["examples"] = "examples"
+    examples: list[Example]
+
+
 AnyFinding: TypeAlias = (
-    Groups | OfColumns | Spikes | Terms | NoiseFloor | Scale | Separation | LabelAlgorithm | Shift
+    Examples
+    | Groups
+    | OfColumns
+    | Spikes
+    | Terms
+    | NoiseFloor
+    | Scale
+    | Separation
+    | LabelAlgorithm
+    | Shift
 )
 """The kinds with fields of their own. An extension's is a plain Finding."""
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -45,6 +45,29 @@ class Rules(Frozen):
     """Import names, such as "sklearn". Python's own library is always allowed."""
     submission_mb: PositiveFloat | None = None
     """By default, far more than the test set could need."""
+    hand_in_mb: float | None = Field(default=None, gt=0, le=1024)
+    """The code and all that comes with it."""
+    pretrained: tuple[str, ...] = ()
+    """Names on Hugging Face, or folders and files among the data. No other is on offer."""
+    gpu: bool = True
+    max_parameters: PositiveInt | None = None
+    layers: dict[str, tuple[int, int | None]] | None = None
+    """The allowed classes of torch.nn, each with None, its most, or (fewest, most)."""
+    max_units: PositiveInt | None = None
+    """In any one layer."""
+
+    @field_validator("layers", mode="before")
+    @classmethod
+    def _as_ranges(cls, layers: object) -> object:
+        layers = dict.fromkeys(layers) if isinstance(layers, list | tuple | set) else layers
+        if not isinstance(layers, dict):
+            return layers
+        return {kind: n if isinstance(n, list | tuple) else (0, n) for kind, n in layers.items()}
+
+    @property
+    def on_networks(self) -> dict[str, Any]:
+        """The rules that are checked on the network that a problem's ioai_call is given."""
+        return self.model_dump(include={"max_parameters", "layers", "max_units"}, exclude_none=True)
 
     @property
     def against_programs(self) -> str | None:
@@ -69,7 +92,26 @@ class Rules(Frozen):
             words["threads"] = f"at most {self.threads} thread{'s' * (self.threads > 1)} at work"
         if self.libraries is not None:
             words["libraries"] = f"no libraries but {', '.join(self.libraries) or 'Python itself'}"
+        if self.hand_in_mb:
+            words["size"] = f"a hand-in of at most {self.hand_in_mb:g} MB"
+        if self.pretrained:
+            words["pretrained"] = f"no downloaded models but {', '.join(self.pretrained)}"
+        if not self.gpu:
+            words["gpu"] = "no GPU"
+        if self.max_parameters:
+            words["parameters"] = f"at most {self.max_parameters:,} parameters"
+        if self.layers is not None:
+            kinds = (_count_in_words(kind, *count) for kind, count in self.layers.items())
+            words["layers"] = f"no layers but {', '.join(kinds) or 'none'}"
+        if self.max_units:
+            words["units"] = f"at most {self.max_units:,} units in a layer"
         return words
+
+
+def _count_in_words(kind: str, fewest: int, most: int | None) -> str:
+    if most is None:
+        return f"{fewest} or more {kind}" if fewest else kind
+    return f"{fewest} to {most} {kind}" if fewest else f"up to {most} {kind}"
 
 
 class Published(Frozen):
@@ -95,6 +137,10 @@ class Problem(Frozen):
     """Where the real judge starts a program."""
     code_only: bool = False
     """Whether `grade` refuses a finished submission, and runs the code that came with it."""
+    flags: dict[str, JsonValue] = {}
+    """Names that hold these values in a called solution, whatever it assigns to them."""
+    model_file: str | None = Field(default=None, pattern=r"^[^/\\:]+\.\w+$")
+    """The file that ioai_call loads. It is handed in, or the solution's code writes it."""
     waived: tuple[str, ...] = ()
     """Contract checks that the problem's author knows not to apply."""
 

@@ -74,6 +74,7 @@ class GradeRow(Row):
     ignored: list[str] = []
     """The other files that might have been meant."""
     public_score: float | None = None
+    late: bool = False
 
 
 class GradeRecord(ProblemRecord):

@@ -32,12 +32,14 @@ class Scorer:
     """The class that it is about. A single column of probabilities is then that class's."""
     bounds: tuple[float, float] | None = None
     """Of a valid prediction. By default, 0 to 1 for probabilities."""
+    of_inputs: bool = False
+    """Whether the function takes the test inputs in place of labels, as a distortion does."""
 
     def __post_init__(self) -> None:
         if self.needs not in get_args(Needs):
             raise PluginError(f"A scorer needs one of {get_args(Needs)}, not {self.needs!r}.")
-        if self.parse and self.needs != "any":
-            raise PluginError(f'The scorer {self.name} has parse=, so give it needs="any".')
+        if (self.parse or self.of_inputs) and self.needs != "any":
+            raise PluginError(f'{self.name} has parse= or of_inputs=, so give it needs="any".')
 
     def __call__(self, truth: Array, predictions: Predictions) -> float:
         return float(self.function(truth, predictions))

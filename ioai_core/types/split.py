@@ -40,6 +40,15 @@ class Arrays:
     X_test: Inputs
     training: dict[str, Training | None]
     """For each predicted subtask."""
+    held_out_rows: Array | None = None
+    shared_order: Array | None = None
+    """Where every split has every row as it is: their order for features that all can share."""
+    write_files: Callable[[], Files] = dict
+    """The files that the inputs name, and the pretrained models among the data."""
+
+    @functools.cached_property
+    def files(self) -> Files:
+        return self.write_files()
 
 
 @dataclass(frozen=True, eq=False)

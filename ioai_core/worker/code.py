@@ -35,6 +35,15 @@ class _NestedRun(BaseException):
 
 
 @dataclass(frozen=True)
+class Called:
+    """How code is run when only its objects are wanted."""
+
+    flags: dict[str, Any]
+    failed_imports: dict[str, ImportError] = field(default_factory=dict)
+    """By the names that they would have bound. Each is raised only if its name is needed."""
+
+
+@dataclass(frozen=True)
 class Code:
     parts: dict[str, str] = field(default_factory=dict)
     """A file, or a notebook's cells, as plain Python under the names that errors show."""
@@ -43,7 +52,13 @@ class Code:
     file_name: str = f"{MODULE}.py"
     """Where the working folder has the parts as one file, for process pools to import."""
 
-    def run(self, module_name: str, paths: Paths, notes: list[str]) -> ModuleType:
+    @property
+    def is_notebook(self) -> bool:
+        return any(", cell " in name for name in self.parts)
+
+    def run(
+        self, module_name: str, paths: Paths, notes: list[str], called: Called | None = None
+    ) -> ModuleType:
         """Runs the parts in order, in the working folder."""
         module = sys.modules[module_name] = ModuleType(module_name)
         module.__file__ = str(Path(self.file_name).resolve())
@@ -55,7 +70,7 @@ class Code:
         shell = functools.cache(lambda: _start_shell(module, notes))
         vars(builtins).update(get_ipython=shell, display=lambda *things, **_: print(*things))
         paths.rewrite_imports()
-        statements = _Statements(vars(module), notes)
+        statements = _Statements(vars(module), notes, called)
         for name, text in self.parts.items():
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
             for statement in paths.rewrite(ast.parse(text, name)).body:
@@ -83,8 +98,9 @@ class Code:
 class _Statements:
     """Runs one at a time, so that a call of ioai_core costs only what depends on its result."""
 
-    def __init__(self, names: dict[str, Any], notes: list[str]) -> None:
-        self._names, self._notes = names, notes
+    def __init__(self, names: dict[str, Any], notes: list[str], called: Called | None) -> None:
+        self._names, self._notes, self._called = names, notes, called
+        names.update(called.flags if called else {})
         self._lost: set[str] = set()
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
@@ -93,6 +109,12 @@ class _Statements:
         self._flags |= code.co_flags & __future__.annotations.compiler_flag
         try:
             self._evaluate(code)
+            self._names.update(self._called.flags if self._called else {})
+        except ImportError as error:
+            if not self._called or not _is_one_import(statement):
+                raise
+            self._notes.append(f"{file}, line {statement.lineno} fails, and was skipped: {error}.")
+            self._called.failed_imports.update(dict.fromkeys(names_changed(statement), error))
         except (_NestedRun, NameError) as error:
             if isinstance(error, NameError) and error.name not in self._lost:
                 raise
@@ -113,6 +135,13 @@ class _Statements:
             import asyncio
 
             asyncio.run(result)
+
+
+def _is_one_import(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Import(names=[_]) | ast.ImportFrom(names=[_]):
+            return statement.names[0].name != "*"
+    return False
 
 
 def _start_shell(module: ModuleType, notes: list[str]) -> Any:

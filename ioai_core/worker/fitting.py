@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from ioai_core.hooks import Hooks, call
-from ioai_core.types.dataset import Inputs
+from ioai_core.types.dataset import Array, Inputs, take
 from ioai_core.worker import estimators, matrix, steps
 from ioai_core.worker.inputs import InputFile, stack
 from ioai_core.worker.slips import Slip
 from ioai_core.worker.tasks import EnterStage, Task
 
-FEATURES, PREDICTIONS, RAGGED = "ioai-features", "ioai-predictions.npy", "ioai-predictions.json"
+FEATURES, PREDICTIONS, RAGGED = "ioai-features", "ioai-predictions{}.npy", "ioai-predictions{}.json"
 _MODEL_METHODS = ["predict", "predict_proba"]
 
 
@@ -46,6 +46,8 @@ class _Fit(Task):
     labels: InputFile | None
     features: Path | None = None
     """What the worker before this one made. Being the solution's, it is read only once confined."""
+    own_rows: tuple[Array, Array] | None = None
+    """Where the folds share those features: this job's rows to train on, and to predict."""
 
     def prepare(self) -> None:
         if self.labels:
@@ -60,12 +62,15 @@ class _Fit(Task):
         predictions, self.report["classes"] = steps.fit_and_predict(
             model, train, y, rest, self.needs
         )
-        if predictions.dtype.hasobject:
-            (self.scratch / RAGGED).write_text(
-                json.dumps(predictions, default=steps.plain), "utf-8"
-            )
-        else:
-            np.save(self.scratch / PREDICTIONS, predictions, allow_pickle=False)
+        save_predictions(predictions, self.scratch)
+
+
+def save_predictions(predictions: Array, scratch: Path, mark: str = "") -> None:
+    if predictions.dtype.hasobject:
+        text = json.dumps(predictions, default=steps.plain)
+        (scratch / RAGGED.format(mark)).write_text(text, "utf-8")
+    else:
+        np.save(scratch / PREDICTIONS.format(mark), predictions, allow_pickle=False)
 
 
 @dataclass(kw_only=True)
@@ -76,6 +81,7 @@ class UseHooks(_Fit):
     to_predict: list[InputFile]
     """Empty where the features are already made."""
     features_only: bool
+    _is_plain = False
 
     def prepare(self) -> None:
         super().prepare()
@@ -90,12 +96,8 @@ class UseHooks(_Fit):
         if hooks.keys() == {"ioai_questions"} or self._declines(hooks):
             self.report["declined"] = True
         elif self.model_rule:
-            if "ioai_model" in hooks:
-                enter_stage("model")
-                chosen = self._given_by(hooks, "ioai_model", _MODEL_METHODS)
-                self.report["choice"] = estimators.choice_of(chosen, self.model_rule)
-                estimators.build(self.model_rule, self.report["choice"])  # To fail early.
-            matrix.write_matrix(self._make_features(hooks, enter_stage), self.scratch / FEATURES)
+            self._note_choice(hooks, enter_stage)
+            self._save_features(self._make_features(hooks, enter_stage))
         elif "ioai_model" not in hooks:
             raise Slip("It defines no ioai_model.", "This problem fixes no model, so define one.")
         else:
@@ -105,12 +107,29 @@ class UseHooks(_Fit):
         made = pickle.load(self._features) if self.features else None
         parts = made or list(self._make_features(hooks, enter_stage))
         if self.features_only:
-            with (self.scratch / FEATURES).open("wb") as file:
-                pickle.dump(parts, file, pickle.HIGHEST_PROTOCOL)
+            self._save_features(iter(parts))
             return
+        if self.own_rows:
+            parts = [take(parts[0], rows) for rows in self.own_rows]
         enter_stage("model")
+        if made or self._is_plain:
+            self.reseed()  # The same stream, whether or not the features were made here.
         model = self._given_by(hooks, "ioai_model", _MODEL_METHODS)
         self.predict(model, parts.pop(0) if self.labels else None, stack(parts))
+
+    def _note_choice(self, hooks: Hooks, enter_stage: EnterStage) -> None:
+        if self.model_rule and "ioai_model" in hooks:
+            enter_stage("model")
+            chosen = self._given_by(hooks, "ioai_model", _MODEL_METHODS)
+            self.report["choice"] = estimators.choice_of(chosen, self.model_rule)
+            estimators.build(self.model_rule, self.report["choice"])  # To fail early.
+
+    def _save_features(self, parts: Iterator[Inputs]) -> None:
+        if self.model_rule:
+            matrix.write_matrix(parts, self.scratch / FEATURES)
+        else:
+            with (self.scratch / FEATURES).open("wb") as file:
+                pickle.dump(list(parts), file, pickle.HIGHEST_PROTOCOL)
 
     def _declines(self, hooks: Hooks) -> bool:
         """A model hook that is told its subtask may give None for one that it leaves out."""
@@ -135,6 +154,7 @@ class UseHooks(_Fit):
         enter_stage("features")
         if "ioai_features" in hooks:
             thing = self._given_by(hooks, "ioai_features", ["transform"])
+            self._is_plain = not hasattr(thing, "fit")
             made = steps.make_features(thing, splits, self.labels.fresh() if self.labels else None)
         else:
             made = (split() for split in splits)
@@ -159,5 +179,8 @@ class FitRuledModel(_Fit):
         self.report["model"] = estimators.in_words(model, self.model_rule)
         X = matrix.read_matrix(self._features)
         self.report["n_features"] = matrix.check_width(X, self.max_features)
-        train = X[: -self.rows_to_predict] if self.labels else None
-        self.predict(model, train, X[-self.rows_to_predict :])
+        train, rest = self.own_rows or (
+            slice(-self.rows_to_predict),
+            slice(-self.rows_to_predict, None),
+        )
+        self.predict(model, X[train] if self.labels else None, X[rest])

@@ -5,9 +5,11 @@ declares, such as /kaggle/input/x, are rewritten where the code spells them.
 """
 
 import ast
+import glob
 import importlib.machinery
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -65,3 +67,20 @@ class Paths(ast.NodeTransformer):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = pattern.sub(lambda _: self._root.as_posix(), node.value)
         return node
+
+
+def walk_through_links() -> None:
+    """The contest's folders are links here, which these searches would skip in silence."""
+    usual_walk, usual_glob = os.walk, Path.glob
+
+    def walk(top: Any, topdown: bool = True, onerror: Any = None, followlinks: bool = True) -> Any:
+        return usual_walk(top, topdown, onerror, True)
+
+    def search(folder: Path, pattern: str, **options: Any) -> Iterator[Path]:
+        if "**" not in str(pattern):
+            return usual_glob(folder, pattern, **options)
+        found = glob.iglob(str(pattern), root_dir=folder, recursive=True, include_hidden=True)
+        return map(folder.joinpath, found)
+
+    os.walk, Path.glob = walk, search  # type: ignore[assignment,method-assign]
+    Path.rglob = lambda folder, pattern, **_: search(folder, f"**/{pattern}")  # type: ignore[assignment,method-assign]

@@ -3,6 +3,13 @@
 import traceback
 from typing import Any
 
+_OFFLINE = {"LocalEntryNotFoundError", "OfflineModeIsEnabled", "URLError"}
+_DOWNLOADERS = {
+    "hf_hub_download": "repo_id",
+    "snapshot_download": "repo_id",
+    "download_url_to_file": "url",  # PyTorch's own.
+}
+
 
 class Slip(Exception):
     def __init__(
@@ -28,6 +35,21 @@ def describe(error: BaseException) -> dict[str, Any]:
         "file": str(getattr(error, "filename", "") or "") if isinstance(error, OSError) else "",
         "traceback": "".join(traceback.format_exception(error))[-100_000:],
     }
+    if model := _model_sought(error):
+        raised |= {"rule": "pretrained", "measured": model}
     if isinstance(error, Slip):
         raised |= {"fix": error.fix, "rule": error.rule, "measured": error.measured}
     return raised
+
+
+def _model_sought(error: BaseException) -> str | None:
+    """The one that a library failed to download, if that is what went wrong."""
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    if not {type(each).__name__ for each in causes} & _OFFLINE:
+        return None
+    for frame, _ in (entry for each in causes for entry in traceback.walk_tb(each.__traceback__)):
+        if name := _DOWNLOADERS.get(frame.f_code.co_name):
+            return str(frame.f_locals.get(name))
+    return None

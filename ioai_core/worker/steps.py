@@ -97,10 +97,11 @@ def fit_and_predict(
 
     With no labels there are no training rows, and an object is fitted on `rest`.
     """
-    rows, classes, as_array = rest.shape[0], None, _as_any if needs == "any" else _as_array
+    rows, classes = rest.shape[0], None
     if not hasattr(thing, "fit"):
         known = 0 if y is None else len(y)
-        return as_array(thing(stack([train, rest]) if known else rest), known + rows)[known:], None
+        answers = thing(stack([train, rest]) if known else rest)
+        return as_predictions(answers, known + rows, needs)[known:], None
     thing.fit(rest if y is None else train, y)
     if y is not None and needs == "probabilities":
         answers = getattr(thing, "predict_proba", None) or thing.predict
@@ -112,7 +113,11 @@ def fit_and_predict(
             classes = np.asarray(getattr(thing, "classes_", np.unique(y))).tolist()
     else:
         answers = thing.predict(rest)
-    return as_array(answers, rows), classes
+    return as_predictions(answers, rows, needs), classes
+
+
+def as_predictions(answers: Any, rows: int, needs: str) -> Array:
+    return _as_any(answers, rows) if needs == "any" else _as_array(answers, rows)
 
 
 def plain(value: Any) -> Any:
@@ -205,6 +210,7 @@ def _as_array(answers: Any, rows: int) -> Array:
 
 
 def _rows_array(values: Any) -> Array:
+    values = values.detach().cpu() if hasattr(values, "detach") else values
     try:
         array = np.asarray(values)
     except ValueError:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ioai_core.hooks import Hooks
 from ioai_core.worker.code import Code, Places
-from ioai_core.worker.paths import Paths
+from ioai_core.worker.paths import Paths, walk_through_links
 from ioai_core.worker.slips import describe
 
 REPORT, PLACES = "ioai-report.json", "ioai-places.json"
@@ -31,6 +31,7 @@ class Workplace:
     declared: tuple[str, ...] = ()
     """The absolute paths that lead there."""
     variables: dict[str, str] = field(default_factory=dict)
+    has_linked_folders: bool = False
 
 
 @dataclass(kw_only=True)
@@ -51,8 +52,9 @@ class Task(abc.ABC):
         os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         (root / self.workplace.folder).mkdir(parents=True, exist_ok=True)
         os.chdir(root / self.workplace.folder)
-        random.seed(self.seed)
-        np.random.seed(self.seed)
+        if self.workplace.has_linked_folders:
+            walk_through_links()
+        self.reseed()
         try:
             self.work(enter_stage)
         except BaseException as error:
@@ -60,6 +62,12 @@ class Task(abc.ABC):
         if os.getpid() != worker:  # A fork of the solution's has run off the end of its code.
             os._exit(0)
         (self.scratch / REPORT).write_text(json.dumps(self.report, default=str), "utf-8")
+
+    def reseed(self) -> None:
+        random.seed(self.seed)
+        np.random.seed(self.seed)
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(self.seed)
 
     @abc.abstractmethod
     def work(self, enter_stage: EnterStage) -> None: ...

@@ -13,12 +13,15 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from ioai_core.errors import DataError
-from ioai_core.solutions.folders import MAX_BYTES, is_stray, within_limits
+from ioai_core.files.finding import is_stray
+from ioai_core.sandbox.client import scratch_folder
+from ioai_core.solutions.folders import Wanted, from_folder, within_limits
+from ioai_core.solutions.solution import Solution
 
 MAX_ZIPS = 20
 SWELLS_FROM, MAX_SWELLING = 20 * 2**20, 100
@@ -57,6 +60,7 @@ class Unpacked:
     folder: Path
     is_needless: Callable[[Member], bool]
     stays_closed: Callable[[Path], bool]
+    max_bytes: int
     files: dict[str, Path] = field(default_factory=dict)
     """By names such as work.zip/main.py. Each zip has a folder of its own."""
     faults: dict[str, DataError] = field(default_factory=dict)
@@ -74,10 +78,10 @@ class Unpacked:
                     wanted.append(member)
                     yield member.name.parts, member.size
 
-        within_limits(sizes())
+        within_limits(sizes(), self.max_bytes)
         self._folders, self._bytes = self._folders + 1, self._bytes + sum(m.size for m in wanted)
-        if self._folders > MAX_ZIPS + 1 or self._bytes > 2 * MAX_BYTES:
-            raise DataError(f"It has over {MAX_ZIPS} zips, or {2 * MAX_BYTES // 2**20} MB in all.")
+        if self._folders > MAX_ZIPS + 1 or self._bytes > (most := 2 * self.max_bytes):
+            raise DataError(f"It has over {MAX_ZIPS} zips, or {most // 2**20:,} MB in all.")
         home = self.folder / str(self._folders)
         copies = {f"{prefix}{member.name}": _copy(member, home) for member in wanted}
         self.files |= copies
@@ -101,6 +105,19 @@ class Unpacked:
             self.faults[name] = DataError(f"{name} cannot be opened: {str(error)[:100]}.")
         except DataError as error:
             self.faults[name] = DataError(f"{name}: {error}")
+
+
+def from_zip(path: Path, wanted: Wanted) -> Solution:
+    with scratch_folder() as scratch:
+        unpacked = Unpacked(scratch, lambda _: False, lambda _: True, wanted.max_bytes)
+        try:
+            with zipfile.ZipFile(path) as archive:
+                unpacked.add(members_of(archive))
+        except (*BAD_ZIP, DataError) as error:
+            raise DataError(f"{path.name} cannot be opened. {error}") from None
+        (folder := scratch / "1").mkdir(exist_ok=True)
+        solution = from_folder(folder.rename(scratch / path.name), lambda _: False, wanted)
+    return replace(solution, watched=(str(path.resolve()),))
 
 
 def _require_plain(member: Member) -> None:

@@ -1,0 +1,28 @@
+"""A folder of contest files as a dataset, for `explore`, with no plugin in between."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ioai_core.authoring.attachments import Attachments
+from ioai_core.authoring.files import Flags
+from ioai_core.authoring.reading import Reading
+from ioai_core.authoring.untabled import with_tables
+from ioai_core.errors import UsageError
+from ioai_core.files.arrays import read_array
+from ioai_core.types.dataset import Dataset
+
+
+@contextlib.contextmanager
+def dataset_in(source: Path, flags: Flags) -> Iterator[tuple[Dataset, bool]]:
+    """Its public data, and whether its target is a class."""
+    with with_tables(source, flags) as (folder, flags, arrays):
+        reading = Reading(folder, flags)
+        if not reading.targets:
+            raise UsageError(f"{source} has no training table. Give --train FILE.")
+        dataset = reading.dataset(file_columns=Attachments.of(reading).columns)
+        if arrays and arrays.test:
+            inputs = {"X_train": read_array(arrays.train), "X_test": read_array(arrays.test)}
+            dataset = replace(dataset, **inputs)  # type: ignore[arg-type]
+        yield dataset, reading.has_classes(reading.labels)

@@ -1,0 +1,211 @@
+"""Pictures, sounds, texts and arrays as a contest's data."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from PIL import Image
+from support import cli, confined, save, write_files
+
+import ioai_core
+
+CLASSES = ["across", "down", "plain"]
+RNG = np.random.default_rng(0)
+READS_FOLDERS = """
+import os, pandas as pd
+from pathlib import Path
+from PIL import Image
+def kind(path):
+    image = Image.open(path)
+    return [abs(image.getpixel((0, 0)) - image.getpixel(p)) > 99 for p in [(0, 4), (4, 0)]]
+known = {str(kind(path)): path.parent.name for path in Path(".").rglob("train/*/*.png")}
+tests = sorted(os.listdir("test"))
+walked = [name for _, _, names in os.walk("data") for name in names if name.endswith(".png")]
+print("files", len(walked), len(tests), *map(os.path.realpath, Path("test").iterdir()))
+labels = [known[str(kind(f"test/{name}"))] for name in tests]
+pd.DataFrame({"id": tests, "label": labels}).to_csv("submission.csv", index=False)
+"""
+
+
+def pixels(label):
+    stripes = np.arange(16) // 4 % 2 * 200
+    pattern = {"across": stripes[:, None], "down": stripes[None, :], "plain": 0}[label]
+    return (pattern + RNG.integers(50, size=(16, 16))).astype(np.uint8)
+
+
+def write_one(path, label):
+    (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix in (".wav", ".flac"):
+        tone = np.sin(np.arange(RNG.integers(900, 2_000)) * (0.2 + 0.5 * CLASSES.index(label)))
+        soundfile.write(path, 0.5 * tone + RNG.normal(0, 0.05, len(tone)), 8_000)
+    elif path.suffix == ".txt":
+        path.write_text(f"the word {label}ish and some number{RNG.integers(10**6)}")
+    elif path.suffix == ".npy":
+        np.save(path, pixels(label))
+    else:
+        Image.fromarray(pixels(label)).save(path)
+
+
+def class_folders(suffix=".png", test="test/{n}", root="files"):
+    for n in range(60):
+        write_one(f"{root}/train/{CLASSES[n % 3]}/{CLASSES[n % 3]}_{n}{suffix}", CLASSES[n % 3])
+    labels = RNG.choice(CLASSES, 9)
+    for n, label in enumerate(labels if test else ()):
+        write_one(f"{root}/{test.format(n=n, label=label)}{suffix}", label)
+    return labels
+
+
+def is_learnt(labels=None, column="label"):
+    record = ioai_core.run("made")
+    assert record.score > 0.9, record
+    assert labels is None or pd.read_csv(record.submission)[column].tolist() == list(labels)
+    return True
+
+
+@pytest.mark.parametrize(
+    "suffix", [pytest.param(".png", marks=pytest.mark.smoke), ".flac", ".txt", ".npy"]
+)
+def test_a_folder_for_each_class(new, suffix):
+    labels = class_folders(suffix)
+    new("files")
+    assert is_learnt(labels)
+    (finding,) = (f for f in ioai_core.explore("made").findings if f.kind == "examples")
+    assert {each.label for each in finding.examples} == set(CLASSES)
+    assert all(each.picture or "ish" in each.text for each in finding.examples)
+
+
+@confined
+def test_a_fold_holds_only_its_own_files_and_no_name_tells_a_class(new):
+    class_folders()
+    new("files")
+    write_files(".", {"mine.py": READS_FOLDERS})
+    record = ioai_core.run("made", solution="mine.py")
+    assert record.fold_scores == [1] * 5
+    *folds, test = (record.folder / "output.txt").read_text().splitlines()
+    assert [line.split()[1:3] for line in (folds[0], test)] == [["60", "12"], ["69", "9"]]
+    assert not any(label in line for line in folds for label in CLASSES)
+
+
+def test_hooks_get_paths_that_open_and_tell_nothing(new):
+    class_folders()
+    new("files")
+
+    def features(X):
+        assert not X.path.str.contains("across|down|plain|train|test").any()
+        return [np.asarray(Image.open(path)).std(axis=0) for path in X.path]
+
+    from sklearn.neighbors import KNeighborsClassifier
+
+    record = ioai_core.run("made", features=features, model=KNeighborsClassifier())
+    assert record.score > 0.6, record.error
+    assert Image.open(ioai_core.load("made").X_train.path[0]).size == (16, 16)
+    for program in ([], ["--program"]):
+        cli("starter", "made", f"first{len(program)}.py", *program)
+        assert ioai_core.run("made", solution=f"first{len(program)}.py").fold_scores
+
+
+@pytest.mark.parametrize(
+    ("test", "flags"), [("test/{label}/{label}{n}", []), ("", ["--holdout", "0.3"])]
+)
+def test_hidden_files_lose_their_class(new, test, flags):
+    class_folders(test=test)
+    new("files", *flags)
+    cli("handout", "made", "out.zip")
+    names = [n for n in zipfile.ZipFile("out.zip").namelist() if n.endswith(".png")]
+    hidden = [name for name in names if "/data/train/" not in name]
+    assert hidden and not any(label in name for name in hidden for label in CLASSES)
+    assert ioai_core.run("made", no_folds=True).score == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "cell", "has_test_table"),
+    [
+        ("images/{role}{n}.jpg", "images\\{role}{n}.jpg", True),
+        ("{role}/{n:04}.wav", "{n}", True),
+        ("{role}_images/{n}.png", "{n}.png", False),
+    ],
+)
+def test_a_column_that_names_files(new, path, cell, has_test_table):
+    tables = {}
+    for role, count in [("train", 60), ("test", 7)]:
+        labels = [CLASSES[n] for n in RNG.permutation(count) % 3]
+        for n, label in enumerate(labels):
+            write_one(f"files/{path.format(role=role, n=n)}", label)
+        tables[role] = pd.DataFrame(
+            {"id": [cell.format(role=role, n=n) for n in range(count)], "kind": labels}
+        )
+    save(train=tables["train"], sample_submission=tables["test"].assign(kind="down"))
+    save(**{"test": tables["test"][["id"]]} if has_test_table else {})
+    assert "67 " in new("files") and is_learnt(labels, "kind")
+    opens = (
+        "import pandas as pd\nfor role in ('train', 'test'):\n    t = pd.read_csv(f'{role}.csv')\n"
+    )
+    opens += "    for n in t.id.astype(str).str.extract(r'(\\d+)')[0].astype(int):\n"
+    opens += f"        open({path!r}.format(role=role, n=n))\n"
+    write_files(
+        ".", {"mine.py": opens + "t.assign(kind='down').to_csv('submission.csv', index=False)"}
+    )
+    assert len(ioai_core.run("made", solution="mine.py").fold_scores) == 5
+
+
+def test_a_missing_file_is_named(new):
+    for n in range(30):
+        write_one(f"files/images/{n}.png", "plain")
+    rows = pd.DataFrame({"image": [f"{n}.png" for n in range(31)], "y": np.arange(31) % 2})
+    save(train=rows)
+    assert "row 32: there is no file for 30.png" in new(
+        "files", "--target", "y", "--holdout", "0.2", status=2
+    )
+
+
+def test_test_files_whose_folders_tell_their_labels_fail_a_check(new):
+    rows = pd.DataFrame({"id": RNG.permutation(120), "kind": RNG.choice(CLASSES, 120)})
+    for n, label in rows.itertuples(False):
+        write_one(f"files/all/{label}/{n}.png", label)
+    save(train=rows[:60], test=rows[60:][["id"]], answers=rows[60:])
+    assert "name or folder tells its label" in new("files", status=1)
+
+
+@pytest.mark.parametrize("labels_in", ["y_train.npy", "train_labels.csv"])
+@pytest.mark.parametrize("flags", [[], ["--holdout", "0.25"]])
+def test_arrays(new, labels_in, flags):
+    y = np.sort(RNG.integers(3, size=72))
+    X = np.array([pixels(CLASSES[n]) for n in y])
+    order = np.r_[np.arange(72)[np.arange(72) % 6 > 0], np.arange(0, 72, 6)]
+    X, y = X[order], y[order]
+    Path("files").mkdir()
+    np.save("files/X_train.npy", X[:60])
+    np.save("files/X_test.npy", X[60:])
+    if labels_in.endswith(".npy"):
+        np.save("files/y_train.npy", y[:60])
+    else:
+        save(train_labels=pd.DataFrame({"label": y[:60]}))
+    new("files", *flags)
+    assert is_learnt(None if flags else y[60:])
+    assert not flags or ioai_core.run("made", no_folds=True).score == 1
+    labels = (
+        "np.load('y_train.npy')"
+        if labels_in.endswith(".npy")
+        else f"pd.read_csv('{labels_in}').label"
+    )
+    program = f"""
+import numpy as np, pandas as pd
+from sklearn.neighbors import KNeighborsClassifier
+X, X_test = (np.load(name).reshape(-1, 256) for name in ("X_train.npy", "X_test.npy"))
+guess = KNeighborsClassifier().fit(X, {labels}).predict(X_test)
+pd.read_csv("sample_submission.csv").assign(label=guess).to_csv("submission.csv", index=False)
+"""
+    write_files(".", {"mine.py": program})
+    assert ioai_core.run("made", solution="mine.py").fold_scores == [1] * 5
+
+
+@pytest.mark.parametrize("template", ["images", "text", "subtasks", "called"])
+def test_a_template_passes_its_checks_and_its_handout_runs(template):
+    cli("new", "made", "--template", template)
+    assert [each for each in ioai_core.check("made").results if each.status != "passed"] == []
+    cli("handout", "made", "out.zip")
+    zipfile.ZipFile("out.zip").extractall("out")
+    assert ioai_core.run("out/made").status == "ok"
