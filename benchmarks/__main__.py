@@ -8,7 +8,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from benchmarks import alpaca, grading, referee, segment, tables
+from benchmarks import alpaca, grading, media, referee, segment, tables
 from benchmarks.harness import Skipped, show
 
 BENCHMARKS = {
@@ -26,6 +26,9 @@ BENCHMARKS = {
     "grade": grading.class_of_30,
     "grade-large": grading.national_round,
     "notebooks": grading.notebooks,
+    "torch-notebooks": grading.torch_notebooks,
+    "images": media.images,
+    "embeddings": media.embeddings,
     "round": grading.large_round,
 }
 

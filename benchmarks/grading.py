@@ -12,7 +12,16 @@ import numpy as np
 import pandas as pd
 
 import ioai_core
-from benchmarks.harness import cli, installed, peak_megabytes, process, race, seconds, versus
+from benchmarks.harness import (
+    cli,
+    installed,
+    peak_megabytes,
+    process,
+    race,
+    requires,
+    seconds,
+    versus,
+)
 from benchmarks.segment import make_data
 from ioai_core.sandbox.system import usable_cores
 
@@ -42,6 +51,25 @@ y, numbers = train.pop("Cluster"), train.select_dtypes("number").columns
 
 test["Cluster"] = {name}({settings}).fit(train[numbers], y).predict(test[numbers])
 test["Cluster"].to_csv("submission.csv")
+"""
+TORCH_PROGRAM = """\
+import pandas as pd
+import torch
+from torch import nn
+
+train, test = (pd.read_csv(f"{{n}}.csv", index_col="CustomerID") for n in ("train", "test"))
+y, numbers = torch.tensor(train.pop("Cluster").to_numpy()), train.select_dtypes("number")
+scaled = ((t[numbers.columns] - numbers.mean()) / numbers.std() for t in (train, test))
+X, X_test = (torch.tensor(table.to_numpy("float32")) for table in scaled)
+
+net = nn.Sequential(nn.Linear(X.shape[1], {settings}), nn.{name}(), nn.Linear({settings}, 5))
+optimiser = torch.optim.Adam(net.parameters(), 0.03)
+for _ in range(100):
+    optimiser.zero_grad()
+    nn.functional.cross_entropy(net(X), y).backward()
+    optimiser.step()
+
+test.assign(Cluster=net(X_test).argmax(1).numpy())["Cluster"].to_csv("submission.csv")
 """
 ROUND_PROBLEM = """\
 [[problem]]
@@ -128,9 +156,14 @@ def national_round() -> None:
     versus("The referee's private memory there", peaks[1], "with 100", peaks[0], "MB")
 
 
-def notebooks() -> None:
+def torch_notebooks() -> None:
+    requires("torch")
+    notebooks("small PyTorch", [("", "Tanh", "{} * 8"), ("", "ReLU", "{} * 16")], TORCH_PROGRAM)
+
+
+def notebooks(kind: str = "light", models: Models = LIGHT, program: str = PROGRAM) -> None:
     make_data(104)
-    paths = write_class(30, "class", LIGHT, PROGRAM, "{}/work.ipynb")
+    paths = write_class(30, "class", models, program, "{}/work.ipynb")
     for path in paths:
         cells = map(nbformat.v4.new_code_cell, path.read_text().split("\n\n"))
         nbformat.write(nbformat.v4.new_notebook(cells=list(cells)), path)
@@ -150,10 +183,10 @@ def notebooks() -> None:
             "segment", "class", data="data", answers="data/answers.csv", out=next(outs)
         ),
         with_nbconvert,
-        rounds=2,
+        rounds=1,
         warm=False,
     )
-    versus("`grade`, 30 light notebooks", ours, f"nbconvert, {at_once} at once", theirs)
+    versus(f"`grade`, 30 {kind} notebooks", ours, f"nbconvert, {at_once} at once", theirs)
     versus("The same from Python", call, "nbconvert", theirs)
 
 

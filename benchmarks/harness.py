@@ -1,6 +1,7 @@
 """How things are timed and weighed. Rivals take turns, so that a noisy spell hits them alike."""
 
 import contextlib
+import importlib.util
 import statistics
 import subprocess
 import sys
@@ -25,6 +26,11 @@ def shared(name: str) -> Path:
     if not (SHARED / name).exists():
         raise Skipped(f"{name} is not beside the checkout")
     return SHARED / name
+
+
+def requires(module: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise Skipped(f"{module} is not installed")
 
 
 def installed(program: str) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import cli, save, write_files, write_plugin
+from support import cli, save, write_plugin
 
 RNG = np.random.default_rng(0)
 

@@ -186,8 +186,9 @@ def test_a_hidden_test_table_may_hold_its_own_labels(one):
     program += "t.eval('y = 2 * a')[['id', 'y']].to_csv('submission.csv', index=False)"
     write_files("class", {"ana.py": program})
     assert ioai_core.grade(one, "class", trust_solutions=True).rows[0].score == pytest.approx(0)
+    test[["id", "y"]].to_csv("valid.csv", index=False)
     with pytest.raises(ioai_core.DataError, match="other inputs"):
-        ioai_core.verify(one, "one/data/test.csv", answers="one/private/test.csv")
+        ioai_core.verify(one, "valid.csv", answers="one/private/test.csv")
 
 
 def test_only_the_same_on_every_row_is_a_copy_and_a_blank_usage_stops_the_round(one):

@@ -105,7 +105,7 @@ def run(watch: bool, as_json: bool, **flags: Any) -> int:
 
         record = ioai_core.run(listener=listener, **flags)
     _print(record, text.run_text, as_json)
-    if record.status == "ok" and Path(flags["solution"] or "").is_file() and not as_json:
+    if record.fold_scores and Path(flags["solution"] or "").is_file() and not as_json:
         click.echo(text.next_step_text(flags["problem"], flags["data"]))
     return FINE if record.status == "ok" else FAILED
 

@@ -20,6 +20,11 @@ _SYSTEM = """
     /etc/fonts /etc/ld.so.cache /etc/localtime /etc/mime.types /etc/os-release
     /sys/devices/system /sys/fs/cgroup /sys/kernel/mm
 """
+# Hugging Face's client loads the public certificates even when it is offline.
+_SYSTEM += """
+    /etc/ssl/cert.pem /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt
+    /etc/ssl/ca-bundle.pem
+"""
 
 
 @functools.cache
@@ -28,6 +33,7 @@ def library_folders() -> frozenset[Path]:
     folders = [*_SYSTEM.split(), *site.getsitepackages(), site.getusersitepackages()]
     for prefix in (sys.prefix, sys.base_prefix):
         folders += [f"{prefix}/{name}" for name in ("bin", "lib", "lib64", "DLLs", "pyvenv.cfg")]
+        folders += [f"{prefix}/ssl/cacert.pem"]
     folders += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     folders += (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)  # conda has its own.
     folders += [sys.executable, str(Path(__file__).parents[1])]
