@@ -8,7 +8,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from benchmarks import alpaca, grading, media, referee, segment, tables
+from benchmarks import alpaca, grading, media, referee, segment, tables, worked_answer
 from benchmarks.harness import Skipped, show
 
 BENCHMARKS = {
@@ -23,6 +23,7 @@ BENCHMARKS = {
     "referee": referee.overheads,
     "tables": tables.million_rows,
     "contests": tables.contests,
+    "worked-answer": worked_answer.against_flaml,
     "grade": grading.class_of_30,
     "grade-large": grading.national_round,
     "notebooks": grading.notebooks,

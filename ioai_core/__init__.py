@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from ioai_core.api import compare as compare
     from ioai_core.api import explore as explore
     from ioai_core.api import grade as grade
+    from ioai_core.api import history as history
     from ioai_core.api import load as load
+    from ioai_core.api import review as review
     from ioai_core.api import round as round
     from ioai_core.api import run as run
     from ioai_core.api import verify as verify
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from ioai_core.types.subtasks import Subtask as Subtask
 
 _MODULES = {
-    "api": "check compare explore grade load round run verify",
+    "api": "check compare explore grade history load review round run verify",
     "contract.suite": "contract_tests",
     "errors": "DataError InvalidSubmission IoaiError PluginError UsageError",
     "": "scorers submissions validation",

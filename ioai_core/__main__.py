@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-_RUN_NO_SOLUTION = {"list", "starter", "verify", "explore", "handout", "new"}
+_RUN_NO_SOLUTION = {"list", "starter", "verify", "explore", "handout", "new", "history", "review"}
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import importlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -15,15 +16,17 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Referee, extent_of
 from ioai_core.referee.run import library_versions, run_solution, verify_file
+from ioai_core.referee.stored_runs import is_run, read_run, runs_in
 from ioai_core.sandbox.launch import warm_up
 from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData
+from ioai_core.types.records import RunRecord
 
 if TYPE_CHECKING:
     from ioai_core.grading.grader import Grader, Options
     from ioai_core.types.findings import ExploreRecord
-    from ioai_core.types.rankings import CompareRecord, GradeRecord, RoundRecord
-    from ioai_core.types.records import CheckRecord, RunRecord, VerifyRecord
+    from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord
+    from ioai_core.types.records import CheckRecord, HistoryRecord, VerifyRecord
 
 PathLike: TypeAlias = str | Path
 Allowed: TypeAlias = PathLike | Sequence[PathLike]
@@ -44,6 +47,7 @@ def run(
     threads: int | None = None,
     quick: bool = False,
     no_folds: bool = False,
+    debug: bool = False,
     allow: Allowed = (),
     listener: Listener | None = None,
 ) -> RunRecord:
@@ -61,9 +65,11 @@ def run(
         raise UsageError("solution= is a name or a file. Give objects as features= or model=.")
     warm_up()
     listener, out = listener or Listener(), Path(out).expanduser()
-    extent = extent_of(quick, no_folds)
+    extent = extent_of(quick, no_folds, debug)
     contest = _open(problem, data, listener)
-    referee = Referee(contest, seed, time_limit, threads, private=[out], allow=_listed(allow))
+    referee = Referee(
+        contest, seed, time_limit, threads, private=[out], allow=_listed(allow), debug=debug
+    )
     if objects:
         from ioai_core.solutions.objects import from_objects
 
@@ -96,31 +102,68 @@ def verify(
 
 def compare(
     problem: PathLike,
-    solutions: Sequence[PathLike] = (),
+    solutions: Sequence[PathLike | RunRecord] = (),
     *,
     data: PathLike | None = None,
     out: PathLike = "runs",
-    seed: int = 0,
+    seed: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     allow: Allowed = (),
     listener: Listener | None = None,
 ) -> CompareRecord:
-    """Ranks solutions on the same folds: by default, all the problem's named ones."""
+    """Ranks solutions and stored runs on the same folds: by default, the problem's named ones.
+
+    The data and the seed are those of the first stored run, unless they are given.
+    """
+    from ioai_core.exploring.mistakes import mistakes_in
     from ioai_core.referee.compare import compare_solutions
 
     warm_up()
     listener, out = listener or Listener(), Path(out).expanduser()
+    given = [solutions] if isinstance(solutions, str | Path | RunRecord) else solutions
+    choices = [each.folder if isinstance(each, RunRecord) else each for each in given]
+    runs = {each: read_run(Path(each)) for each in choices if is_run(Path(each))}
+    if first := next(iter(runs.values()), None):
+        data = data or (first.data.folder if first.data.folder.is_dir() else None)
+        seed = first.seed if seed is None else seed
     contest = _open(problem, data, listener)
-    referee = Referee(contest, seed, time_limit, threads, private=[out], allow=_listed(allow))
-    if not (choices := list(dict.fromkeys(_listed(solutions) or contest.plugin.solutions()))):
+    referee = Referee(contest, seed or 0, time_limit, threads, private=[out], allow=_listed(allow))
+    if not (choices := choices or list(contest.plugin.solutions())):
         raise UsageError(f"{contest.name} has no named solutions. Give the files to compare.")
-    chosen = {str(choice): referee.solution(choice) for choice in choices}
+    entries = {
+        runs[each].folder.name if each in runs else str(each): runs.get(each)
+        or referee.solution(each)
+        for each in choices
+    }
     folder = new_folder(out, "compare", contest.name, "practice" * contest.practice)
     with _meanwhile(_prepare_for_page):
-        record = compare_solutions(referee, chosen, listener, folder / "compare.html")
+        mistakes = functools.partial(mistakes_in, referee)
+        record = compare_solutions(referee, entries, mistakes, listener, folder / "compare.html")
     _publish(record, "compare")
     return record
+
+
+def review(run: PathLike | RunRecord | None = None, *, out: PathLike = "runs") -> ReviewRecord:
+    """Shows where a stored run goes wrong, and writes its page. By default it is the latest."""
+    from ioai_core.exploring.review import review_of
+
+    if run is None and not (run := next(reversed(runs_in(Path(out).expanduser())[0]), None)):
+        raise UsageError(f"There is no run in {out}.")
+    with _meanwhile(_prepare_for_page):
+        record = review_of(run if isinstance(run, RunRecord) else read_run(Path(run).expanduser()))
+    _publish(record, "review")
+    return record
+
+
+def history(problem: PathLike | None = None, *, out: PathLike = "runs") -> HistoryRecord:
+    """Lists the stored runs, the oldest first, with what changed in each."""
+    from ioai_core.referee.history import history_of
+
+    location = plugin_in(Path(problem).expanduser()) if problem else None
+    return history_of(
+        Path(out).expanduser(), location.name if location else problem and Path(problem).name
+    )
 
 
 def explore(
@@ -155,10 +198,15 @@ def explore(
             dataset, classes = stack.enter_context(dataset_in(path, Flags(**flags)))
             name, source = path.resolve().name, source_of(path.resolve(), dataset)
             manager = Manager()
-        findings, notes = findings_in(dataset, classes, manager.named("findings"))
+        findings, notes, target = findings_in(dataset, classes, manager.named("findings"))
     folder = new_folder(Path(out).expanduser(), "explore", name, "practice" * source.practice)
     record = ExploreRecord(
-        problem=name, data=source, findings=findings, notes=notes, page=folder / "explore.html"
+        problem=name,
+        data=source,
+        target=target,
+        findings=findings,
+        notes=notes,
+        page=folder / "explore.html",
     )
     _publish(record, "explore")
     return record
@@ -280,7 +328,7 @@ def _grader(
     return Grader(referee, public.source, handed_out(as_shown), options, contest is not public)
 
 
-def _publish(record: CompareRecord | ExploreRecord, command: str) -> None:
+def _publish(record: CompareRecord | ExploreRecord | ReviewRecord, command: str) -> None:
     from ioai_core.reports.html import write_page
 
     write_page(record, f"{command} {record.problem}")

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import CONTESTS, cli_json, hidden_copies, real_contests
+from support import CONTESTS, cli_json, hidden_copies, real_contests, save
 
 import ioai_core
 from ioai_core.exploring.explore import findings_in
@@ -98,3 +98,44 @@ def test_tiny_wordy_or_empty_columns_do_no_harm(rows, has_classes):
     words = pd.DataFrame({"word": [f"w{n}" for n in range(rows)]})
     assert "groups" not in search(words, np.arange(rows) % 2, has_classes)
     assert "constant" in search(words.assign(gap=np.nan, one=1), np.arange(rows) % 2, has_classes)
+
+
+@real_contests
+@pytest.mark.parametrize(
+    ("contest", "first", "least", "others"),
+    [
+        ("kaggle-bike-sharing", "the hour of datetime", 0.5, {"leak"}),
+        ("roai-smart-cargo", "Distance", 0.99, set()),
+        ("onia-steam-prices", "the wording of Publishers", 0.15, {"spikes", "shift"}),
+        ("ojia-calories", "Duration", 0.9, {"terms", "log", "shift"}),
+        ("kaggle-leaf", "shape16", 0.01, set()),
+    ],
+)
+def test_real_contests_get_the_obvious_finding_and_no_false_one(contest, first, least, others):
+    found = by_kind(ioai_core.explore(CONTESTS / contest).findings)
+    name, share = next(iter(found["columns"].shares.items()))
+    assert name == first and share > least and found.keys() == {"columns", *others}
+
+
+def test_a_category_counts_unless_the_test_rows_have_other_ones():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"colour": rng.choice(["red", "blue"], 800), "a": rng.normal(size=800)})
+    y = (rng.random(800) < np.where(X.colour == "red", 0.85, 0.15)).astype(int)
+    assert search(X, y, True)["columns"].columns == ["colour"]
+    assert "columns" not in search(X, y, True, X_test=X.assign(colour="green"))
+
+
+def test_overlapping_classes_have_no_bands_and_a_product_asks_for_logs():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(size=(900, 3)), columns=list("abc"))
+    assert "separation" not in search(X, (X.a + rng.normal(0, 0.2, 900) > 0.7).to_numpy(), True)
+    assert "separation" in search(X, (X.a > 0.7).to_numpy(), True)
+    findings = list(search(X, np.exp(3 * X.sum(axis=1).to_numpy())).values())
+    assert [each.kind for each in findings][:3] == ["columns", "log", "terms"]
+    assert findings[1].worth > findings[2].worth
+
+
+def test_a_folder_with_no_test_table_and_the_targets_shape():
+    save(train=pd.DataFrame({"a": range(100), "y": [0] * 90 + [1] * 10}))
+    record = ioai_core.explore("files", target="y")
+    assert "0 with 90.0%" in record.target.sentence and "90.0%" in record.page.read_text()

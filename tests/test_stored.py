@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ioai_core
-from ioai_core.grading.store import Store
+from ioai_core.referee.store import Store
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.rankings import CompareRecord, GradeRecord
 from ioai_core.types.records import CheckRecord, VerifyRecord

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from ioai_core.authoring.hints import Hints, hints_for
 from ioai_core.authoring.media import readings_of
 from ioai_core.authoring.plan import Metric, Plan, literal
 from ioai_core.authoring.program_starter import program_text
@@ -73,7 +74,7 @@ def _best(
     referee: Referee, subtask: Subtask, metric: Metric, listener: Listener
 ) -> tuple[str, str]:
     contest, name = referee.contest, subtask.name
-    sources = _candidates(contest.dataset, contest.expected[name], metric)
+    sources = _candidates(contest.dataset_of(subtask), contest.expected[name], metric)
     linear = next(iter(sources))
     if name not in referee.held_out_subtasks:
         return sources[linear], "linear (no fold can stand for it, so nothing was tried)"
@@ -107,11 +108,7 @@ def _with_one_test_row(split: Split) -> Split:
 
 
 def _candidates(dataset: Dataset, expected: Expected, metric: Metric) -> dict[str, str]:
-    variants: dict[str, dict[str, object]] = {"linear": {"kind": "linear", "clean": False}}
-    if metric.needs != "values":  # Classes that lie well apart need a weak penalty.
-        variants["linear with C=100"] = {"kind": "linear", "clean": True}
-    if len(expected.classes) <= MAX_BOOSTED_CLASSES:
-        variants["boosted"] = {"kind": "boosted", "clean": False}
+    """The simplest first."""
     shared = {
         "metric": metric.choice.kind,
         "regression": metric.needs == "values",
@@ -124,8 +121,21 @@ def _candidates(dataset: Dataset, expected: Expected, metric: Metric) -> dict[st
             for way in readings_of(dataset)
             for kind in ["linear", *["forest"] * (way["reads"] != "words")]
         }
-    shared["free_text"] = _free_text(dataset.X_train)
-    return {name: render("baseline.py", **shared, **options) for name, options in variants.items()}
+    hints = hints_for(dataset) if metric.needs == "values" else Hints()
+    variants: dict[str, dict[str, object]] = {"linear": {"kind": "linear"}}
+    if metric.needs != "values":  # Classes that lie well apart need a weak penalty.
+        variants["linear with C=100"] = {"kind": "linear", "clean": True}
+    for degree in (2, 3) if hints.numbers else ():
+        variants[f"products of {degree}"] = {"kind": "linear", "degree": degree}
+    if len(expected.classes) <= MAX_BOOSTED_CLASSES:
+        variants["boosted"] = {"kind": "boosted"}
+    if hints.log and metric.choice.kind != "rmsle":
+        variants |= {
+            f"{n} on logs": v | {"log": True} for n, v in variants.items() if "degree" not in v
+        }
+    shared |= {"free_text": _free_text(dataset.X_train), "hints": hints}
+    shared |= {"clean": False, "degree": 0, "log": metric.choice.kind == "rmsle"}
+    return {name: render("baseline.py", **shared | options) for name, options in variants.items()}
 
 
 def _free_text(X: Inputs) -> list[str]:

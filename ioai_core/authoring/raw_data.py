@@ -21,8 +21,16 @@ def dataset_in(source: Path, flags: Flags) -> Iterator[tuple[Dataset, bool]]:
         reading = Reading(folder, flags)
         if not reading.targets:
             raise UsageError(f"{source} has no training table. Give --train FILE.")
-        dataset = reading.dataset(file_columns=Attachments.of(reading).columns)
+        inputs = {*reading.train.frame} - {*reading.targets, *reading.id_columns}
+        if reading.test is None or inputs.isdisjoint(reading.test.frame):
+            # With no test rows of the same kind, the training rows stand in for them.
+            reading.test, reading.drop = reading.train, []
+            reading.id_columns = [
+                name for name in reading.id_columns if name in reading.train.frame
+            ]
+        dataset = reading.dataset(None, reading.test.path, Attachments.of(reading).columns)
         if arrays and arrays.test:
-            inputs = {"X_train": read_array(arrays.train), "X_test": read_array(arrays.test)}
-            dataset = replace(dataset, **inputs)  # type: ignore[arg-type]
+            dataset = replace(
+                dataset, X_train=read_array(arrays.train), X_test=read_array(arrays.test)
+            )
         yield dataset, reading.has_classes(reading.labels)

@@ -77,8 +77,8 @@ def commands() -> None:
     """Run, check and grade solutions to AI-olympiad problems.
 
     \b
-    ioai-run PROBLEM [--data DIR] [--solution NAME|FILE|DIR] [--quick | --no-folds]
-                     [--allow MODEL|PATH]...
+    ioai-run PROBLEM [--data DIR] [--solution NAME|FILE|DIR] [--allow MODEL|PATH]...
+                     [--quick | --no-folds | --debug]
                      [--out DIR] [--seed N] [--time-limit S] [--threads N] [--watch] [--json]
 
     PROBLEM is an installed name (see `ioai-run list`) or a plugin's folder.
@@ -90,23 +90,26 @@ def commands() -> None:
 @click.option("--solution", metavar="NAME|FILE|DIR", help="A name, script, notebook or folder.")
 @click.option("--quick", is_flag=True, help="Run the first fold alone.")
 @click.option("--no-folds", is_flag=True, help="Run the test set alone.")
+@click.option("--debug", is_flag=True, help="Run one fold in this process, with no rules.")
 @options(out_option, seed_option, time_option, threads_option, allow_option)
 @click.option("--watch", is_flag=True, help="Run again on each save.")
 @json_option
 def run(watch: bool, as_json: bool, **flags: Any) -> int:
     """Score a solution under the rules. The word `run` is optional."""
     if watch:
+        if flags.pop("debug"):
+            raise click.UsageError("--debug cannot go with --watch.")
         from ioai_core.cli.watch import watch_solution
 
         watch_solution(as_json=as_json, **flags)
         return FINE
-    with _progress() as listener:
+    with _progress(ticking=not flags["debug"]) as listener:
         from ioai_core.reports import text
 
         record = ioai_core.run(listener=listener, **flags)
     _print(record, text.run_text, as_json)
     if record.fold_scores and Path(flags["solution"] or "").is_file() and not as_json:
-        click.echo(text.next_step_text(flags["problem"], flags["data"]))
+        click.echo(text.next_step_text(record, flags["problem"], flags["data"]))
     return FINE if record.status == "ok" else FAILED
 
 
@@ -159,16 +162,37 @@ def explore(as_json: bool, **flags: Any) -> int:
 
 @commands.command()
 @options(problem_argument, click.argument("solutions", nargs=-1))
-@options(
-    data_option, out_option, seed_option, time_option, threads_option, allow_option, json_option
-)
+@options(data_option, out_option, time_option, threads_option, allow_option, json_option)
+@click.option("--seed", metavar="N", type=int, help="For folds and solutions [a run's, or 0].")
 def compare(as_json: bool, **flags: Any) -> int:
-    """Rank the named solutions, or those given, on the same folds."""
+    """Rank solutions and stored runs on the same folds."""
     from ioai_core.reports import text
 
     with _progress() as listener:
         record = ioai_core.compare(listener=listener, **flags)
     _print(record, text.compare_text, as_json)
+    return FINE
+
+
+@commands.command()
+@options(click.argument("run", metavar="[RUN_FOLDER]", required=False), out_option, json_option)
+def review(as_json: bool, **flags: Any) -> int:
+    """Show where a run goes wrong, and write its page."""
+    from ioai_core.reports import text
+
+    with _progress():
+        record = ioai_core.review(**flags)
+    _print(record, text.review_text, as_json)
+    return FINE
+
+
+@commands.command()
+@options(click.argument("problem", required=False), out_option, json_option)
+def history(as_json: bool, **flags: Any) -> int:
+    """List the runs, with their scores and what changed."""
+    from ioai_core.reports import text
+
+    _print(ioai_core.history(**flags), text.history_text, as_json)
     return FINE
 
 
@@ -301,11 +325,11 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
 
 
 @contextlib.contextmanager
-def _progress() -> Iterator[Progress]:
+def _progress(ticking: bool = True) -> Iterator[Progress]:
     from ioai_core.cli.progress import Progress
 
     progress = Progress()
-    with progress.shown():
+    with progress.shown(ticking):
         yield progress
 
 

@@ -37,10 +37,10 @@ class Progress(Listener):
             self.printed("\n" * self._mid_line + f"{line} ({seconds:.1f} s)\n")
 
     @contextlib.contextmanager
-    def shown(self) -> Iterator[None]:
+    def shown(self, ticking: bool = True) -> Iterator[None]:
         """Meanwhile, a plugin's own prints go to stderr, since stdout is for the result."""
         finished = threading.Event()
-        ticker = threading.Thread(target=self._tick, args=[finished], daemon=True)
+        ticker = threading.Thread(target=self._tick, args=[finished, ticking], daemon=True)
         ticker.start()
         try:
             with contextlib.redirect_stdout(sys.stderr):
@@ -50,9 +50,9 @@ class Progress(Listener):
             ticker.join()
             self.printed("\n" * self._mid_line)
 
-    def _tick(self, finished: threading.Event) -> None:
+    def _tick(self, finished: threading.Event, ticking: bool) -> None:
         start, pause = time.monotonic(), PATIENCE_SECONDS
-        while sys.stderr.isatty() and not finished.wait(pause):
+        while ticking and sys.stderr.isatty() and not finished.wait(pause):
             with self._lock:
                 if not self._mid_line:
                     self._show(f"{time.monotonic() - start:5.1f} s  {self._stage}"[:78])

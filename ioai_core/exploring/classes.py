@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ioai_core.exploring.trials import worth_of
 from ioai_core.exploring.view import FALSE_ALARM, View, evenly, filled, label
 from ioai_core.scorers import ari
 from ioai_core.types.charts import Chart
@@ -13,6 +14,7 @@ from ioai_core.types.findings import Hypothesis, LabelAlgorithm, Separation
 
 STRONG = 0.3
 """The share of the variance of a column's ranks that lies between the classes."""
+IN_BANDS = 0.9
 MAX_CLUSTERS, MAX_CELLS, MAX_BANDS = 30, 500_000, 12
 
 
@@ -39,12 +41,15 @@ def separation_finding(view: View) -> Separation | None:
         return None
     members = [matrix[codes == code, best[0]] for code in range(len(classes))]
     order = np.argsort([np.median(values) for values in members])
+    if (inside := _in_own_band(matrix[:, best[0]], codes)) < IN_BANDS:
+        return None
     bands = {str(classes[c]): (float(members[c].min()), float(members[c].max())) for c in order}
     shown = list(bands.items())[:: -(-len(bands) // MAX_BANDS)]
     name = label(view.names[best[0]])
     return Separation(
         columns=[view.names[place] for place in best],
         bands=bands,
+        worth=worth_of(inside),
         sentence=f"The classes lie in different bands of {name}.",
         evidence=[
             "How well each column's order follows the classes, from 0 to 1: "
@@ -61,6 +66,20 @@ def separation_finding(view: View) -> Separation | None:
             y=[high for _, (_, high) in shown],
         ),
     )
+
+
+def _in_own_band(x: Array, codes: Array) -> float:
+    """The least share of a class's held-out rows that lie in the band which the others give it."""
+    is_held_out, count = np.random.default_rng(0).random(len(x)) < 0.5, codes.max() + 1
+    members = [x[~is_held_out & (codes == code)] for code in range(count)]
+    if not all(map(len, members)):
+        return 0
+    order = np.argsort(list(map(np.median, members)))
+    tops, bottoms = ([np.quantile(members[c], q) for c in order] for q in (0.98, 0.02))
+    edges = np.sort(np.add(tops[:-1], bottoms[1:]) / 2)
+    is_right = (order[np.searchsorted(edges, x)] == codes)[is_held_out]
+    sizes = np.bincount(codes[is_held_out], minlength=count)
+    return float(np.min(np.bincount(codes[is_held_out], is_right, count) / np.maximum(sizes, 1)))
 
 
 def label_algorithm_finding(view: View) -> LabelAlgorithm | None:
@@ -87,11 +106,12 @@ def label_algorithm_finding(view: View) -> LabelAlgorithm | None:
             )
     hypotheses.sort(key=lambda hypothesis: -hypothesis.ari)
     best = hypotheses[0]
-    if best.ari < 0.6:
+    if best.ari < 0.9:
         return None
     verb = "probably made the labels" if best.ari > 0.95 else "comes near the labels"
     return LabelAlgorithm(
         hypotheses=hypotheses,
+        worth=best.ari,
         sentence=f"K{best.name[1:]}, {verb} (ARI {best.ari:.3f}).",
         evidence=[f"{each.name}: ARI {each.ari:.3f} on the training rows" for each in hypotheses],
         next_step=f"Repeat that clustering with {len(classes)} clusters, starting from the labels.",

@@ -5,22 +5,37 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ioai_core.exploring import classes, columns, examples, groups, leaks, shift, terms
+from ioai_core.exploring import (
+    classes,
+    columns,
+    examples,
+    groups,
+    leaks,
+    shift,
+    strongest,
+    target,
+    terms,
+)
 from ioai_core.exploring.view import View
 from ioai_core.types.dataset import Dataset
 from ioai_core.types.findings import Finding
 
 Search: TypeAlias = Callable[[View], Iterable[Finding | None]]
+# What spoils a score comes first, and then what anyone needs. The rest go by their worth.
+_FIRST = {"leak": 0, "columns": 1, "examples": 2}
 
 
 def findings_in(
     dataset: Dataset, has_classes: bool, searches: Mapping[str, Search] | None = None
-) -> tuple[list[Finding], list[str]]:
-    """The findings, the most useful first, and notes on what was left out of the search."""
+) -> tuple[list[Finding], list[str], Finding]:
+    """The findings, the most useful first, notes on what was not searched, and the target."""
     view = View.of(dataset, has_classes)
     with np.errstate(all="ignore"):
         found = [finding for search in (searches or SEARCHES).values() for finding in search(view)]
-    return list(filter(None, found)), view.notes
+    findings = sorted(
+        filter(None, found), key=lambda f: (_FIRST.get(f.kind, len(_FIRST)), -f.worth)
+    )
+    return findings, view.notes, target.target_shape(view)
 
 
 def _among_copies(view: View) -> Iterable[Finding | None]:
@@ -31,9 +46,10 @@ def _among_copies(view: View) -> Iterable[Finding | None]:
     yield from terms.term_findings(view, copies)
 
 
-# What spoils a score comes first, then what the data are, then what to tidy.
 SEARCHES: dict[str, Search] = {
     "leaks": leaks.leak_findings,
+    "columns": lambda view: [strongest.strongest_finding(view)],
+    "log": lambda view: [target.log_finding(view)],
     "examples": lambda view: [examples.examples_finding(view)],
     "label_algorithm": lambda view: [classes.label_algorithm_finding(view)],
     "copies": _among_copies,

@@ -7,12 +7,14 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ioai_core.errors import some
+from ioai_core.exploring.trials import Trial, gain, worth_of
 from ioai_core.exploring.view import View, evenly, filled, surprising
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array
 from ioai_core.types.findings import Groups
 
 SAMPLE_ROWS, BLOCK_ROWS = 6_000, 1_000
+LEAST_GAIN, MANY_COPIES, MAX_SPIKED = 0.05, 20, 0.3
 SPIKE = 6
 """In standard deviations of the noise. One normal draw in 500 million goes that far."""
 ESTIMATORS = ("mean", "median", "trimmed mean", "robust mean")
@@ -28,6 +30,8 @@ class Copies:
     spiked: Array
     """Whether each row has a spike."""
     correlation: float
+    gain: float
+    """Of a linear fit on held-out rows, from each group's average in place of one of its copies."""
 
 
 def find_copies(view: View) -> Copies | None:
@@ -48,7 +52,39 @@ def find_copies(view: View) -> Copies | None:
         blocks = pool.map(measure, range(0, len(view.train), BLOCK_ROWS))
         *estimates, spikes = np.concatenate(list(blocks), axis=1)
     by_name = dict(zip(ESTIMATORS, estimates, strict=True))
-    return Copies(groups, noise, by_name, spikes.any(axis=1), correlation)
+    if spikes.any(axis=1).mean() > MAX_SPIKED or _tell_more_apart(
+        view, groups, by_name["robust mean"]
+    ):
+        return None
+    share = _gain_from_averaging(view, groups, by_name["robust mean"])
+    # Two columns may be alike for many reasons, and dozens only as copies.
+    if share < LEAST_GAIN and max(map(len, groups)) < MANY_COPIES:
+        return None
+    return Copies(groups, noise, by_name, spikes.any(axis=1), correlation, share)
+
+
+def _tell_more_apart(view: View, groups: list[Array], averages: Array) -> bool:
+    """True copies differ only by noise, which says nothing of the target."""
+    if not (trial := Trial(view, SAMPLE_ROWS)).is_possible:
+        return False
+    places = np.concatenate(groups)
+    chosen = places[evenly(len(places), min(MANY_COPIES * 2, len(trial.y) // 10))]
+    own, Z = filled(view.train[:, chosen][trial.places]), averages[trial.places]
+    return (
+        gain(*(trial.errors(trial.linear(each)) for each in (Z, np.hstack([Z, own])))) > LEAST_GAIN
+    )
+
+
+def _gain_from_averaging(view: View, groups: list[Array], averages: Array) -> float:
+    if not (trial := Trial(view, SAMPLE_ROWS)).is_possible:
+        return 0
+    averaged = trial.errors(trial.linear(averages[trial.places]))
+    picks = ([group[place] for group in groups] for place in (0, -1))
+    singles = (filled(view.train[:, pick][trial.places]).astype(float) for pick in picks)
+    low, high = np.quantile(averages, [0, 1], axis=0)
+    reach = 3 * (high - low)  # A spike in one copy is a finding of its own.
+    fits = (trial.linear(each.clip(low - reach, high + reach)) for each in singles)
+    return min(gain(trial.errors(fit), averaged) for fit in fits)
 
 
 def groups_finding(view: View, copies: Copies) -> Groups:
@@ -64,6 +100,7 @@ def groups_finding(view: View, copies: Copies) -> Groups:
     return Groups(
         groups=groups,
         noise=noise,
+        worth=worth_of(copies.gain),
         sentence=f"{sum(sizes):,} columns are noisy copies of {count}.",
         evidence=[
             f"Columns of one group correlate by about {copies.correlation:.2f}, and have the same "

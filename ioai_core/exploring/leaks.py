@@ -159,6 +159,7 @@ def _leak(
     points, spelt = evenly(len(y), MAX_POINTS), " and ".join(map(label, names[:MAX_ADDENDS]))
     return OfColumns(
         kind="leak",
+        worth=1,
         columns=names,
         sentence=sentence.format(spelt),
         evidence=[evidence],

@@ -8,12 +8,14 @@ import numpy as np
 
 from ioai_core.errors import some
 from ioai_core.exploring.groups import Copies
+from ioai_core.exploring.trials import Trial, gain, worth_of
 from ioai_core.exploring.view import FALSE_ALARM, View, filled, label, surprising
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array
 from ioai_core.types.findings import NoiseFloor, Term, Terms
 
 MAX_LINEAR, MAX_MULTIPLIED, MAX_LISTED, ROWS_PER_TERM = 100, 20, 10, 10
+LEAST_GAIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,18 @@ def term_findings(view: View, copies: Copies | None) -> Iterator[Terms | NoiseFl
         strongest = np.argsort(-np.abs(t))[:MAX_LISTED]
         pairs = [pairs[place] for place in strongest if abs(t[place]) > bar]
         tried = len(t)
-    fit = least_squares(_with_products(Z, pairs), y)
-    if pairs:
+    fit, trial = least_squares(_with_products(Z, pairs), y), Trial(view)
+    before, after = (
+        trial.errors(trial.linear(_with_products(Z[trial.places], own))) for own in ([], pairs)
+    )
+    if pairs and gain(before, after) > LEAST_GAIN:
         terms = [
             Term(term=f"{names[a]}^2" if a == b else f"{names[a]}*{names[b]}", coefficient=c, t=t)
             for (a, b), c, t in zip(
                 pairs, fit.coefficients[len(names) :], fit.t[len(names) :], strict=True
             )
         ]
-        yield _terms_finding(sorted(terms, key=lambda term: -abs(term.t)), tried, linear, fit)
+        yield _terms_finding(sorted(terms, key=lambda term: -abs(term.t)), tried, before, after)
     if copies and has_signal and (floor := _floor_finding(copies, names, Z, pairs, fit)):
         yield floor
 
@@ -97,13 +102,15 @@ def _with_products(Z: Array, pairs: list[tuple[int, int]]) -> Array:
     return np.column_stack([Z, *(Z[:, a] * Z[:, b] for a, b in pairs)])
 
 
-def _terms_finding(terms: list[Term], tried: int, linear: Fit, fit: Fit) -> Terms:
+def _terms_finding(terms: list[Term], tried: int, before: Array, after: Array) -> Terms:
     names = [term.term for term in terms]
     return Terms(
         terms=terms,
+        worth=worth_of(gain(before, after)),
         sentence=f"Of {tried} squares and products, these matter most: {some(names, 4)}.",
         evidence=[
-            f"They take a linear fit's RMSE from {linear.rmse:.4g} to {fit.rmse:.4g}.",
+            f"They take a linear fit's held-out RMSE from {before.mean() ** 0.5:.4g} "
+            f"to {after.mean() ** 0.5:.4g}.",
             *(
                 f"{term.term}: coefficient {term.coefficient:.3g}, t = {term.t:.1f}"
                 for term in terms
@@ -130,7 +137,7 @@ def _floor_finding(
     reliability = np.maximum(1 - errors / Z[:, :count].var(axis=0), 0.1)
     parts = np.mean(slopes[:, :count] ** 2, axis=0) * errors / reliability
     value = float(np.sqrt(parts.sum()))
-    if value < 1e-6 * fit.rmse:
+    if value < fit.rmse / 2:  # It would be no guide to what can be reached.
         return None
     reached = fit.rmse < 1.05 * value
     return NoiseFloor(

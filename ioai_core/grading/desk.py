@@ -14,12 +14,12 @@ from ioai_core.grading.exports import HandIn
 from ioai_core.grading.likeness import are_the_same, code_print, prediction_prints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
-from ioai_core.grading.store import Result, Store
 from ioai_core.referee.answers import Part
 from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import Mark
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import Score
+from ioai_core.referee.store import Result, Store
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled, scratch_folder
 from ioai_core.solutions.solution import Solution

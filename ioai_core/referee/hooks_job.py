@@ -135,7 +135,7 @@ class HooksJob(Job):
             self.stage(id(X_test), lambda: X_test),
         ]
         self.spent, self.measured = 0, {}
-        with self.desk(fit.arrays.files) as desk:
+        with self.desk(fit.arrays.files, is_shared=True) as desk:
             given = self.given(desk) | fit.for_hooks
             task = ShareFeatures(
                 **given, labels=None, train=None, to_predict=rows, features_only=True

@@ -17,7 +17,9 @@ from ioai_core.referee.workplace import LaidOut, lay_out
 from ioai_core.sandbox import client
 from ioai_core.sandbox.claims import claim
 from ioai_core.sandbox.gpus import usable_gpus
+from ioai_core.sandbox.in_process import execute_here
 from ioai_core.sandbox.order import MAX_FILES, MB, Grants, Limits, Outcome
+from ioai_core.sandbox.system import can_confine_files
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import Attempt, Measured, Output, worst_of
 from ioai_core.types.dataset import Inputs
@@ -57,6 +59,7 @@ class Terms:
     """What --allow added, as it was typed."""
     allowed_paths: dict[str, str]
     """By their places in the working folder."""
+    debug: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ class Supplies:
     models: Files
     """Under their paths in a worker's home."""
     features: SharedFeatures
+    saved: dict[str, bytes | None] | None
+    """Filled by the last job, unless nobody wants its files."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +106,14 @@ class Job(abc.ABC):
         listener: Listener,
         switch: client.Switch,
         is_first: bool,
+        is_final: bool,
     ) -> None:
         self.terms, self.rules, self.solution = terms, terms.rules, solution
         self.supplies, self.stage, self.is_first = supplies, supplies.stage, is_first
         self._share, self._listener, self._switch = share, listener, switch
         self.explain = Explainer(solution, terms.rules, offered=terms.hub_models)
+        self.is_final = is_final
+        self.settings: dict[str, str] = {}
         self.measured: Measured = {}
         self.spent = 0.0
         self._unprotected: set[str] = set()
@@ -130,13 +138,16 @@ class Job(abc.ABC):
             tuple(self._notes),
             self._traceback,
             self._printed,
+            dict(self.settings),
         )
 
     @abc.abstractmethod
     def produce(self, split: Split, is_last: bool) -> Output: ...
 
     @contextlib.contextmanager
-    def desk(self, files: Files | None = None, with_labels: bool = False) -> Iterator[Desk]:
+    def desk(
+        self, files: Files | None = None, with_labels: bool = False, is_shared: bool = False
+    ) -> Iterator[Desk]:
         allowed = {place: Path(path) for place, path in self.terms.allowed_paths.items()}
         files = {place: p for place, p in allowed.items() if place != str(p)} | (files or {})
         home = self.supplies.models | {
@@ -145,13 +156,26 @@ class Job(abc.ABC):
             if name in (*allowed, *self.rules.pretrained) and path.suffix == ".pth"
         }
         with client.scratch_folder() as scratch:
-            problem = self.terms.problem
-            yield Desk(scratch, lay_out(scratch, problem, self.solution, files, home, with_labels))
+            # A link is safe only where the worker cannot write through it.
+            may_link = can_confine_files() and not self.terms.debug
+            laid_out = lay_out(
+                scratch, self.terms.problem, self.solution, files, home, with_labels, may_link
+            )
+            try:
+                yield Desk(scratch, laid_out)
+            finally:
+                if (saved := self.supplies.saved) is not None and (self.is_final or is_shared):
+                    laid_out.add_saved(saved, self.terms.submission_name)
 
     def given(self, desk: Desk) -> dict[str, Any]:
         """What every task that runs the solution's code takes."""
         workplace = desk.laid_out.workplace
-        return {"seed": self.terms.seed, "code": self.solution.code, "workplace": workplace}
+        return {
+            "seed": self.terms.seed,
+            "code": self.solution.code,
+            "workplace": workplace,
+            "debug": self.terms.debug,
+        }
 
     def libraries(self, *more: str) -> list[str]:
         code = self.solution.code
@@ -181,15 +205,19 @@ class Job(abc.ABC):
         grants = self.supplies.grants
         readable = (*grants.readable, *map(str, linked), *self.terms.allowed_paths.values())
         with self._gpu() as gpu:
-            outcome = client.execute(
-                task,
-                scratch,
-                limits,
-                replace(grants, readable=readable, gpu=gpu),
-                libraries,
-                on_stage=lambda stage: self._listener.stage(f"{self._split_name}: {stage}"),
-                on_print=self._print,
-                switch=self._switch,
+            outcome = (
+                execute_here(task, scratch)
+                if self.terms.debug
+                else client.execute(
+                    task,
+                    scratch,
+                    limits,
+                    replace(grants, readable=readable, gpu=gpu),
+                    libraries,
+                    on_stage=lambda stage: self._listener.stage(f"{self._split_name}: {stage}"),
+                    on_print=self._print,
+                    switch=self._switch,
+                )
             )
         stage = self._note(outcome)
         if places := results.read_json(scratch, tasks.PLACES, results.Places):
@@ -199,6 +227,7 @@ class Job(abc.ABC):
             self._traceback = outcome.stack
             self.fail(self.explain.stop(outcome, limits, stage, self._split_name))
         self._notes += report.notes
+        self.settings |= report.settings
         self.measured = worst_of([self.measured, report.measured])  # type: ignore[list-item]
         if report.n_features is not None:
             self.measured = worst_of([self.measured, {"features": report.n_features}])

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,6 +11,7 @@ from ioai_core.errors import UsageError
 from ioai_core.referee import admission
 from ioai_core.referee.answers import Answers, Part
 from ioai_core.referee.contest import Contest
+from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.job import Terms
 from ioai_core.referee.listener import Listener
 from ioai_core.referee.marking import mark
@@ -19,6 +20,7 @@ from ioai_core.referee.runner import Runner
 from ioai_core.referee.score import Score, score_of
 from ioai_core.referee.splits import Splitter
 from ioai_core.solutions.solution import Solution
+from ioai_core.storage import digest
 from ioai_core.types.attempt import Attempt, Output
 from ioai_core.types.dataset import Array, Fold
 from ioai_core.types.problem import Rules
@@ -41,12 +43,15 @@ class Referee:
         folds: Sequence[Fold] | None = None,
         live: bool = False,
         allow: Sequence[str | Path] = (),
+        debug: bool = False,
     ) -> None:
         """`answers` and `folds` replace the problem's own."""
         self.contest, self.time_limit = contest, time_limit
         secrets = [answers] if answers else []
         self.private = [*contest.private_paths(), *private, *secrets]
-        self.terms = _terms(contest, seed, time_limit, threads, allow, self.private)
+        self.terms = replace(
+            _terms(contest, seed, time_limit, threads, allow, self.private), debug=debug
+        )
         self.folds = contest.folds(seed) if folds is None else folds
         self.splitter = Splitter(contest, secrets)
         *self.fold_splits, self.test = self.splitter.splits(self.folds, seed)
@@ -90,6 +95,12 @@ class Referee:
     def held_out_subtasks(self) -> list[str]:
         can = filter(self.contest.rows.can_be_held_out, self.contest.subtasks if self.folds else ())
         return [subtask.name for subtask in can]
+
+    def fingerprint_of(self, names: Collection[str]) -> str:
+        """Of the folds among the splits of these names. Scores compare only if it is the same."""
+        pairs = zip(self.fold_splits, self.folds, strict=True)
+        folds = [fold for split, fold in pairs if split.name in names]
+        return digest(*(digest_of(p) for f in folds for p in (f.train, f.held_out, f.X_held_out)))
 
     def checked(self, solution: Solution, rules: Rules) -> Solution:
         return replace(solution, refusal=admission.refusal_of(solution, self.contest, rules))
@@ -171,10 +182,11 @@ class Referee:
         return unlike + admission.fold_notes(solution, self.terms.allowed_paths)
 
 
-def extent_of(quick: bool, no_folds: bool) -> Extent:
-    if quick and no_folds:
-        raise UsageError("--quick runs one fold and --no-folds none, so give only one of them.")
-    return "first fold" if quick else "test set" if no_folds else "all"
+def extent_of(quick: bool, no_folds: bool, debug: bool = False) -> Extent:
+    if no_folds and (quick or debug):
+        flag = "--quick" if quick else "--debug"
+        raise UsageError(f"{flag} runs one fold and --no-folds none, so give only one of them.")
+    return "first fold" if quick or debug else "test set" if no_folds else "all"
 
 
 def _terms(

@@ -52,6 +52,7 @@ class Report(_Untrusted):
     notes: Annotated[list[Text], AfterValidator(lambda notes: notes[:20])] = []
     by_subtask: bool = False
     declined: bool = False
+    settings: dict[Text, Text] = {}
     answered: list[Text] = []
     measured: dict[Literal["parameters", "layers", "units"], int | Text] = {}
     n_features: Annotated[int, Field(ge=0, lt=2**63)] | None = None

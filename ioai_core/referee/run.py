@@ -4,17 +4,24 @@ import contextlib
 import functools
 import importlib.metadata
 import platform
+import sys
 import time
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ioai_core.errors import some
+from ioai_core.referee.held_out import write_held_out
 from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import total
+from ioai_core.referee.stored_runs import RECORD, store_attempts
+from ioai_core.referee.workplace import MAX_SAVED_BYTES, MAX_SAVED_FILES
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import new_folder, whole, write_whole
 from ioai_core.types.records import RunRecord, VerifyRecord
+
+DEBUG_NOTE = "--debug ran it with no limits and no confinement: it proves nothing about the rules."
 
 
 def run_solution(
@@ -32,9 +39,16 @@ def run_solution(
     if score.submission is not None:
         with whole(submission := folder / contest.submission.file_name) as draft:
             draft.write_bytes(score.submission)
-    published = contest.problem.published
+    published, fields = contest.problem.published, score.fields(referee.terms.rules)
+    files, notes = _keep_files(score.attempts[-1].saved, score.submission, folder / "files")
+    fields["notes"] = [*fields["notes"], *notes]
+    if referee.terms.debug:
+        fields |= {"verdicts": [], "notes": [DEBUG_NOTE, *fields["notes"]]}
+    names = [attempt.split for attempt in score.attempts]
+    store_attempts(referee, score, folder)
+    location = contest.plugin.location
     record = RunRecord(
-        **score.fields(referee.terms.rules),
+        **fields,
         problem=contest.name,
         data=contest.source,
         solution=solution.name,
@@ -52,7 +66,13 @@ def run_solution(
         threads=referee.terms.threads,
         source=solution.source,
         helpers=solution.helpers,
-        versions=library_versions(),
+        versions=library_versions() | _versions_of(solution.packages),
+        plugin=location.name if location.module else str(location.file),
+        folds=referee.fingerprint_of(names),
+        held_out=write_held_out(referee, score, folder),
+        files=files,
+        settings={n: v for attempt in score.attempts for n, v in attempt.settings.items()},
+        debug=referee.terms.debug,
         started=started,
     )
     tracebacks = [attempt.traceback for attempt in score.attempts if attempt.traceback]
@@ -60,8 +80,23 @@ def run_solution(
     for name, text in [("traceback.txt", "".join(tracebacks[-1:])), ("output.txt", printed)]:
         if text:
             write_whole(folder / name, text)
-    write_whole(folder / "run.json", record.model_dump_json(indent=2))
+    write_whole(folder / RECORD, record.model_dump_json(indent=2))
     return record
+
+
+def _keep_files(
+    saved: dict[str, bytes | None], submission: bytes | None, folder: Path
+) -> tuple[list[Path], list[str]]:
+    kept = []
+    for name, content in sorted(saved.items()):
+        if content is not None and content != submission:
+            with contextlib.suppress(OSError):  # Its name may not suit this disk.
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(content)
+                kept.append(folder / name)
+    lost = [name for name, content in saved.items() if content is None]
+    limit = f"{MAX_SAVED_FILES} files or {MAX_SAVED_BYTES // 2**20} MB"
+    return kept, [f"It also saved {some(lost)}. A run keeps at most {limit}."] * bool(lost)
 
 
 def verify_file(referee: Referee, file: Path) -> VerifyRecord:
@@ -95,3 +130,17 @@ def library_versions() -> dict[str, str]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     return versions
+
+
+def _versions_of(packages: set[str]) -> dict[str, str]:
+    """Of the other libraries that the solution imports."""
+    others = packages - sys.stdlib_module_names - {"ioai_core", "sklearn", *library_versions()}
+    return {name: version for package in sorted(others) for name, version in _providers(package)}
+
+
+@functools.cache
+def _providers(package: str) -> list[tuple[str, str]]:
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
+        return [(package, importlib.metadata.version(package))]
+    names = importlib.metadata.packages_distributions().get(package, ())  # This is slow.
+    return [(name, importlib.metadata.version(name)) for name in names]

@@ -83,7 +83,7 @@ class Runner:
         if terms.hub_models:
             listener.stage("fetching the pretrained models")
         models, features = models_for(solution, terms.hub_models), SharedFeatures()
-        supplies = Supplies(grants, self._stage, models, features)
+        supplies = Supplies(grants, self._stage, models, features, {} if self._own_code else None)
         make: type[Job] = CalledJob if terms.call_source else ProgramJob
         make = make if solution.is_program else HooksJob
         free: queue.SimpleQueue[Share] = queue.SimpleQueue()
@@ -102,7 +102,16 @@ class Runner:
         def run(key: object) -> dict[Split, Attempt]:
             share, attempts, is_first = free.get(), {}, splits[0] in groups[key]
             try:
-                job = make(terms, solution, supplies, share, turns[key], switches[key], is_first)
+                job = make(
+                    terms,
+                    solution,
+                    supplies,
+                    share,
+                    turns[key],
+                    switches[key],
+                    is_first,
+                    splits[-1] in groups[key],
+                )
                 for split in groups[key]:
                     if switches[key].is_off:
                         raise Cancelled
@@ -118,6 +127,10 @@ class Runner:
                     features.first_has_begun.set()
             return attempts
 
+        if terms.debug:  # On this thread, where the debugger can be typed to and interrupted.
+            turns[key := next(iter(groups))].begin()
+            yield replace(run(key)[splits[0]], saved=supplies.saved or {})
+            return
         with ThreadPoolExecutor(len(shares)) as pool, contextlib.ExitStack() as stack:
             for each in switches.values():
                 stack.enter_context(switch.over(each))
@@ -128,7 +141,7 @@ class Runner:
                     turns[key := _key_of(split, groups)].begin()
                     attempt = next(as_finished([futures[key]])).result()[split]
                     failed = attempt if attempt.failure else failed
-                    yield attempt
+                    yield replace(attempt, saved=supplies.saved or {})
 
     def _stage(self, key: object, values: Callable[[], Inputs]) -> InputFile:
         with self._lock:

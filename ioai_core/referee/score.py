@@ -22,7 +22,7 @@ _ANSWERED = ("ok", "unscored")
 class Score:
     subtasks: list[SubtaskScore]
     main: SubtaskScore
-    attempts: list[Attempt]
+    marked: Sequence[Marked]
     marks_by_subtask: dict[str, list[Mark]]
     """Those that each score is the mean of."""
     failure: Failure | None
@@ -30,6 +30,10 @@ class Score:
     """Why a program that ran on the test set has no score on the folds."""
     submission: bytes | None
     notes: list[str]
+
+    @property
+    def attempts(self) -> list[Attempt]:
+        return [each.attempt for each in self.marked]
 
     @property
     def marks(self) -> list[Mark]:
@@ -84,7 +88,7 @@ def score_of(contest: Contest, marked: Sequence[Marked], on_folds: Collection[st
     return Score(
         subtasks,
         next(each for each in subtasks if each.name == contest.main.name),
-        [each.attempt for each in marked],
+        marked,
         chosen,
         failure,
         None if failure else fold_failure,

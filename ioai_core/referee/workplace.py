@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ioai_core.sandbox.system import can_confine_files
+from ioai_core.sandbox.client import result_file
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import Problem
 from ioai_core.types.split import Files
@@ -17,6 +17,7 @@ from ioai_core.worker.tasks import ROOT, Workplace
 LINK_FROM_BYTES = 16 * 2**20
 """Smaller files are copied, so that a program may write over one, as it could at home."""
 HANDOUT_FOLDER = "data"
+MAX_SAVED_BYTES, MAX_SAVED_FILES = 50 * 2**20, 100
 _LONG_AGO = (10**9, 10**9)
 
 
@@ -34,6 +35,16 @@ class LaidOut:
             if path not in self.sizes or path.lstat().st_mtime != _LONG_AGO[1]:
                 yield path
 
+    def add_saved(self, saved: dict[str, bytes | None], submission_name: str) -> None:
+        """The smallest first, so that one large checkpoint does not crowd out the plots."""
+        home = self.root / self.workplace.folder
+        paths = [p for p in self.written() if p.is_relative_to(home) and result_file(home, p)]
+        for path in sorted(paths, key=os.path.getsize):
+            if (name := path.relative_to(home).as_posix()) != submission_name:
+                kept = [content for content in saved.values() if content is not None]
+                room = (MAX_SAVED_BYTES - sum(map(len, kept))) * (len(kept) < MAX_SAVED_FILES)
+                saved[name] = path.read_bytes() if path.stat().st_size < room else None
+
 
 def lay_out(
     scratch: Path,
@@ -42,6 +53,7 @@ def lay_out(
     files: Files,
     in_home: Files,
     with_labels: bool,
+    may_link: bool,
 ) -> LaidOut:
     """Without `with_labels`, the solution's own copies of training labels are left out."""
     root, home = scratch / ROOT, problem.working_folder.strip("/")
@@ -64,7 +76,7 @@ def lay_out(
 
     public = {posixpath.normpath(name): path for name, path in public.items()}
     public = {name: path for name, path in public.items() if not name.startswith("../")}
-    linked = copy_files(public, root, may_link := can_confine_files())
+    linked = copy_files(public, root, may_link)
     has_linked_folders = any(map(Path.is_dir, linked))
     linked += copy_files(in_home, scratch, may_link)
     for name, content in own.items():

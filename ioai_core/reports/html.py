@@ -13,7 +13,7 @@ from ioai_core.storage import write_whole
 from ioai_core.types.base import Record
 from ioai_core.types.charts import Chart
 from ioai_core.types.findings import ExploreRecord
-from ioai_core.types.rankings import CompareRecord, GradeRecord, RoundRecord
+from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord
 
 
 def fragment(record: Record, in_notebook: bool = True) -> str:
@@ -22,7 +22,7 @@ def fragment(record: Record, in_notebook: bool = True) -> str:
 
 
 def write_page(
-    record: CompareRecord | ExploreRecord | GradeRecord | RoundRecord, title: str
+    record: CompareRecord | ExploreRecord | GradeRecord | ReviewRecord | RoundRecord, title: str
 ) -> None:
     """Writes the record's page, and the record beside it."""
     write_whole(record.page.with_suffix(".json"), record.model_dump_json(indent=2))

@@ -6,15 +6,23 @@ from pathlib import Path
 
 from click import style
 
+from ioai_core.errors import some
 from ioai_core.reports import grades, words
 from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
-from ioai_core.types.rankings import CompareRecord, GradeRecord, RoundRecord
-from ioai_core.types.records import CheckRecord, CheckResult, RunRecord, SubtaskScore, VerifyRecord
+from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord
+from ioai_core.types.records import (
+    CheckRecord,
+    CheckResult,
+    HistoryRecord,
+    RunRecord,
+    SubtaskScore,
+    VerifyRecord,
+)
 from ioai_core.types.subtasks import Question, Subtask
 
-WIDTH, MAX_EVIDENCE, MAX_VERDICT = 100, 4, 90
+WIDTH, MAX_EVIDENCE, MAX_VERDICT, MAX_WORST, MAX_INPUTS = 100, 4, 90, 5, 70
 _COLOURS = {"ok": "green", "passed": "green", "broken": "red", "failed": "red"}
 _COLOURS |= {"off": "yellow", "skipped": "yellow", "missing": "yellow", "invalid": "red"}
 
@@ -27,6 +35,7 @@ def run_text(record: RunRecord) -> str:
         lines += [f"  {plain(line)}" for line in words.failure_lines(record.error)]
         traceback = record.folder / "traceback.txt"
         details = traceback if traceback.exists() else record.folder / "run.json"
+        lines += [f"  {record.notes[0]}"] * record.debug if record.notes else []
         return "\n".join([*lines, style(f"  Details: {near(details)}", dim=True)])
     short = words.shortfall(record.subtasks)
     first = f"{title} {words.on_data(record)}" + style(f": {short}", fg="yellow") * bool(short)
@@ -35,6 +44,7 @@ def run_text(record: RunRecord) -> str:
     above = [(record.metric, beside), *words.run_facts(record)]
     below = [("Time", words.timings(record))]
     below += [("Submission", near(record.submission))] if record.submission else []
+    below += [("Saved", plain(some(map(near, record.files), 3)))] if record.files else []
     below += [("Note", plain(note)) for note in record.notes]
     width = max(len(name) for name, _ in above + below)
     top, bottom = ([f"  {n:{width}}  {text}" for n, text in facts] for facts in (above, below))
@@ -42,7 +52,18 @@ def run_text(record: RunRecord) -> str:
         top += ["", style(f"  It ran on the test set, and {error.headline}", fg="red")]
         top += [f"  {plain(line)}" for line in words.failure_lines(error)]
     rules = _table(words.verdict_table(record.verdicts, record.time_limit), header=False)
-    return "\n".join([first, "", *top, *_subtasks(record.subtasks), "", *rules, "", *bottom])
+    return "\n".join(
+        [
+            first,
+            "",
+            *top,
+            *_subtasks(record.subtasks),
+            "",
+            *rules,
+            *[""] * bool(record.verdicts),
+            *bottom,
+        ]
+    )
 
 
 def _subtasks(subtasks: list[SubtaskScore], faults: bool = True) -> list[str]:
@@ -51,9 +72,27 @@ def _subtasks(subtasks: list[SubtaskScore], faults: bool = True) -> list[str]:
     return ["", *_table(table), *(f"  {plain(f)}" for f in words.subtask_faults(subtasks) * faults)]
 
 
-def next_step_text(problem: str, data: str | None) -> str:
-    command = command_line("ioai-run", "explore", problem, *(["--data", data] if data else []))
-    return style(f"\n  For ideas, see what the data show: {command}", dim=True)
+def next_step_text(record: RunRecord, problem: str, data: str | None) -> str:
+    review = command_line("ioai-run", "review", near(record.folder))
+    explore = command_line("ioai-run", "explore", problem, *(["--data", data] if data else []))
+    return style(f"\n  Where it goes wrong: {review}\n  What the data show: {explore}", dim=True)
+
+
+def review_text(record: ReviewRecord) -> str:
+    run, mistakes = record.run, record.mistakes
+    result = run.error.headline if run.error else f"{run.metric} {words.number(run.score)}"
+    lines = [f"{run.problem} / {plain(run.solution)}: {result}"]
+    lines += [_wrap(line, 2) for line in words.review_notes(record)]
+    if mistakes:
+        worst = words.worst_table(mistakes.worst[:MAX_WORST], MAX_INPUTS)
+        for table in (words.slice_table(mistakes, run.metric), words.mix_ups(mistakes), worst):
+            lines += ["", *_table(table)] * bool(table.rows)
+    return "\n".join([*lines, "", f"  Page: {near(record.page)}"])
+
+
+def history_text(record: HistoryRecord) -> str:
+    lines = _table(words.history_table(record, near)) if record.rows else ["There are no runs."]
+    return "\n".join([*lines, *record.notes])
 
 
 def progress_text(record: RunRecord, last: float | None, best: float | None) -> str:
@@ -96,6 +135,8 @@ def compare_text(record: CompareRecord) -> str:
 
 def explore_text(record: ExploreRecord) -> str:
     lines = [f"{plain(record.problem)} {words.on_data(record)}"]
+    if target := record.target:
+        lines += ["", _wrap(" ".join([target.sentence, *target.evidence, target.next_step]), 0)]
     for number, finding in enumerate(record.findings, 1):
         lines += ["", style(_wrap(f"{number}. {finding.sentence}", 0), bold=True)]
         lines += [_wrap(line, 3) for line in finding.evidence[:MAX_EVIDENCE]]

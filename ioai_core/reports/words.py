@@ -1,10 +1,22 @@
 """The phrases and cells that the terminal, the pages and the spreadsheet share."""
 
+import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from ioai_core.errors import some
-from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, Row
-from ioai_core.types.records import Failure, ProblemRecord, RunRecord, SubtaskScore, Verdict
+from ioai_core.types.mistakes import Mistakes, WorstRow
+from ioai_core.types.rankings import CompareRecord, CompareRow, GradeRecord, ReviewRecord, Row
+from ioai_core.types.records import (
+    Failure,
+    HistoryRecord,
+    HistoryRow,
+    ProblemRecord,
+    RunRecord,
+    SubtaskScore,
+    Verdict,
+)
 
 NO_FINDINGS = "None of the patterns that explore looks for stands out from chance."
 NOISE_NOTE = "A gap marked (noise) is inside the 95% margin of a paired bootstrap."
@@ -155,7 +167,7 @@ def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
 
     def shared(row: CompareRow) -> list[str]:
         published = f"{row.published.score:g}" if row.published else ""
-        return [published, str(row.n_features or ""), f"{row.seconds:.2f}", verdict_of(row)]
+        return [published, str(row.n_features or ""), f"{row.seconds or 0:.2f}", verdict_of(row)]
 
     names = ["Published", "Features", "Seconds", "Verdict"]
     ranked = Table(
@@ -181,3 +193,58 @@ def compare_notes(record: CompareRecord) -> list[str]:
         other = ": other data than these" * record.data.practice
         notes.append(f"Published scores are on {' or '.join(places)}{other}.")
     return notes
+
+
+def slice_table(mistakes: Mistakes, metric: str) -> Table:
+    rows = [
+        [each.rows, f"{each.count:,}", number(each.score, 4), number(each.others, 4), each.detail]
+        for each in mistakes.slices
+    ]
+    header = ["The error is largest where", "Rows", metric, "Elsewhere", ""]
+    return Table(header, rows, frozenset({1, 2, 3})).without_empty_columns()
+
+
+def worst_table(worst: list[WorstRow], width: int = 200) -> Table:
+    rows = [[r.id, r.truth, r.prediction, textwrap.shorten(r.inputs, width)] for r in worst]
+    return Table(["Worst rows", "Truth", "Prediction", "Inputs"], rows).without_empty_columns()
+
+
+def mix_ups(mistakes: Mistakes) -> Table:
+    """The largest cells of the confusion matrix, off its diagonal."""
+    classes, counts = (c.classes, c.counts) if (c := mistakes.confusion) else ([], [])
+    cells = [(n, a, b) for a, row in enumerate(counts) for b, n in enumerate(row) if n and a != b]
+    rows = [[classes[a], classes[b], f"{n:,}"] for n, a, b in sorted(cells, reverse=True)[:3]]
+    return Table(["Class", "Taken for", "Rows"], rows, frozenset({2}))
+
+
+def review_notes(record: ReviewRecord) -> list[str]:
+    run, earlier, gap = record.run, record.best_earlier, record.gap
+    notes = []
+    if earlier and gap:
+        is_ahead = ((run.score or 0) > (earlier.score or 0)) == run.greater_is_better
+        stands = (
+            f"{gap.size:.3g} {'ahead of' if is_ahead else 'behind'}" if gap.size else "level with"
+        )
+        noise = (
+            f" That is {'within' if gap.within_noise else 'beyond'} the noise of {gap.margin:.2g}."
+        )
+        best = f"{number(earlier.score)} in {earlier.folder.name}"
+        notes.append(f"It is {stands} your best earlier run, {best}.{noise * bool(gap.size)}")
+    elif run.score is not None:
+        notes.append("No earlier run has a score on the same data and folds.")
+    if record.mistakes is None and not run.error:
+        notes.append("No fold scored it, so there are no held-out rows to show.")
+    elif record.mistakes and not record.mistakes.slices:
+        notes.append("In no range or category is the error larger than chance would make it.")
+    return notes
+
+
+def history_table(record: HistoryRecord, spell: Callable[[Path], str] = str) -> Table:
+    def cells(row: HistoryRow) -> list[str]:
+        result = row.status if row.score is None else f"{row.metric} {number(row.score)}"
+        where = row.scored_on * (row.scored_on != "the folds")
+        changes = "; ".join(row.changes[:3]) + " and more" * (len(row.changes) > 3)
+        return [spell(row.folder), row.solution, result, "best" * row.is_best, where, changes]
+
+    header = ["Run", "Solution", "Score", "", "On", "What changed"]
+    return Table(header, list(map(cells, record.rows))).without_empty_columns()

@@ -42,6 +42,9 @@ class Attempt:
     notes: tuple[str, ...] = ()
     traceback: str = ""
     printed: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+    saved: dict[str, bytes | None] = field(default_factory=dict)
+    """The other files that it wrote, with None for those past the limit."""
 
 
 def worst_of(measurements: Iterable[Measured]) -> Measured:

@@ -18,6 +18,8 @@ class Finding(Frozen):
     sentence: str
     evidence: list[str]
     next_step: str
+    worth: float = 0
+    """About what share of the held-out error acting on it removes."""
     chart: Chart | None = Field(default=None, exclude=True)
 
 
@@ -30,6 +32,13 @@ class Groups(Finding):
 class OfColumns(Finding):
     kind: Literal["constant", "leak"]
     columns: list[Column]
+
+
+class Strongest(Finding):
+    kind: Literal["columns"] = "columns"
+    columns: list[Column]
+    shares: dict[str, float]
+    """Of the target's variance that each column, or part of a date, explains on held-out rows."""
 
 
 class Spikes(Finding):
@@ -110,6 +119,7 @@ class Examples(Finding):
 
 AnyFinding: TypeAlias = (
     Examples
+    | Strongest
     | Groups
     | OfColumns
     | Spikes
@@ -124,6 +134,8 @@ AnyFinding: TypeAlias = (
 
 
 class ExploreRecord(ProblemRecord):
+    target: Finding | None = None
+    """Its shape, which is a description and no discovery."""
     findings: list[Annotated[AnyFinding, Field(discriminator="kind")] | Finding]
     notes: list[str]
     page: Path

@@ -1,4 +1,4 @@
-"""The records of `compare`, `grade` and `round`."""
+"""The records of `compare`, `review`, `grade` and `round`."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -6,9 +6,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from ioai_core.types.base import Frozen, Record
-from ioai_core.types.charts import Chart
+from ioai_core.types.findings import Example
+from ioai_core.types.mistakes import Confusion, Mistakes
 from ioai_core.types.problem import Published
-from ioai_core.types.records import Failure, ProblemRecord, Status, SubtaskScore, Verdict
+from ioai_core.types.records import Failure, ProblemRecord, RunRecord, Status, SubtaskScore, Verdict
 
 NOT_RUN = "was not run"
 """The headline for an entrant whose code was refused, through no fault of its own."""
@@ -45,12 +46,7 @@ class CompareRow(Row):
     analysis_score: float | None = None
     """What a rule-breaker scores with that rule lifted. It is never ranked or submitted."""
     published: Published | None = None
-
-
-class Confusion(Frozen):
-    classes: list[str]
-    counts: list[list[int]]
-    """A row for each true class, and a column for each predicted one."""
+    mistakes: Mistakes | None = None
 
 
 class CompareRecord(ProblemRecord):
@@ -59,7 +55,19 @@ class CompareRecord(ProblemRecord):
     seed: int
     rows: list[CompareRow]
     confusion: Confusion | None = None
-    residuals: Chart | None = Field(default=None, exclude=True)
+    """The best solution's."""
+    page: Path
+
+
+class ReviewRecord(ProblemRecord):
+    run: RunRecord
+    mistakes: Mistakes | None
+    best_earlier: RunRecord | None
+    """On the same data and splits."""
+    gap: Gap | None
+    """Between the two, whichever is ahead."""
+    pictures: list[Example] = Field(default=[], exclude=True)
+    """The plots that it saved."""
     page: Path
 
 

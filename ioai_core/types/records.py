@@ -1,9 +1,10 @@
-"""The records of `run`, `verify` and `check`."""
+"""The records of `run`, `history`, `verify` and `check`."""
 
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
+from ioai_core.errors import UsageError
 from ioai_core.types.base import Frozen, Record
 from ioai_core.types.problem import Published
 
@@ -92,6 +93,45 @@ class RunRecord(ProblemRecord):
     fold_error: Failure | None = None
     """Why a program that ran on the test set has no score on the folds."""
     threads: int | None = None
+    plugin: str | None = None
+    """The installed problem's name, or else its folder."""
+    folds: str | None = None
+    """A fingerprint of the splits that it ran on."""
+    held_out: Path | None = None
+    files: list[Path] = []
+    """What the solution saved in its last job."""
+    settings: dict[str, str] = {}
+    """Of the objects that its hooks gave, such as "model.max_depth"."""
+    debug: bool = False
+
+    def held_out_table(self) -> Any:
+        """A DataFrame with each held-out row's ID, fold, truth and prediction."""
+        import pandas as pd
+
+        if self.held_out is None:
+            raise UsageError("This run was scored on no fold, so it has no held-out rows.")
+        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
+        return pd.read_csv(self.held_out, **options)
+
+
+class HistoryRow(Frozen):
+    folder: Path
+    problem: str
+    solution: str
+    started: datetime
+    status: Status
+    metric: str
+    score: float | None
+    scored_on: str
+    is_best: bool
+    """Among the runs on the same data and splits."""
+    changes: list[str]
+    """Since the run before it."""
+
+
+class HistoryRecord(Record):
+    rows: list[HistoryRow]
+    notes: list[str]
 
 
 class VerifyRecord(ProblemRecord):

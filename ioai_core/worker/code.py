@@ -68,7 +68,9 @@ class Code:
             cloudpickle.register_pickle_by_value(module)  # Or joblib's pool would run it again.
         vars(ioai_core).update(dict.fromkeys(("run", "compare", "load", "explore"), _nested_run))
         shell = functools.cache(lambda: _start_shell(module, notes))
-        vars(builtins).update(get_ipython=shell, display=lambda *things, **_: print(*things))
+        # Under --debug in Jupyter, its own are there already.
+        vars(builtins).setdefault("get_ipython", shell)
+        vars(builtins).setdefault("display", lambda *things, **_: print(*things))
         paths.rewrite_imports()
         statements = _Statements(vars(module), notes, called)
         for name, text in self.parts.items():

@@ -19,6 +19,7 @@ from ioai_core.hooks import Hooks, call
 from ioai_core.types.dataset import Array, Inputs, take
 from ioai_core.worker import estimators, matrix, steps
 from ioai_core.worker.inputs import InputFile, stack
+from ioai_core.worker.settings import settings_of
 from ioai_core.worker.slips import Slip
 from ioai_core.worker.tasks import EnterStage, Task
 
@@ -144,7 +145,11 @@ class UseHooks(_Fit):
 
     def _given_by(self, hooks: Hooks, name: str, methods: Sequence[str] = ()) -> Any:
         known = getattr(self, "_model", None) if name == "ioai_model" else None
-        return steps.usable(self._call(hooks[name]) if known is None else known, methods)
+        thing = steps.usable(self._call(hooks[name]) if known is None else known, methods)
+        self.report.setdefault("settings", {}).update(
+            settings_of(thing, name.removeprefix("ioai_"))
+        )
+        return thing
 
     def _make_features(self, hooks: Hooks, enter_stage: EnterStage) -> Iterator[Inputs]:
         splits: list[steps.Source] = [f.fresh for f in filter(None, [self.train, *self.to_predict])]

@@ -19,12 +19,13 @@ class RunProgram(Task):
         except SystemExit as ending:
             if ending.code:
                 raise
+        if not self.debug:
+            threading._shutdown()  # type: ignore[attr-defined]
         _close_as_python_would()
 
 
 def _close_as_python_would() -> None:
     """A program may leave its submission open, and count on Python's exit to finish it."""
-    threading._shutdown()  # type: ignore[attr-defined]
     for thing in gc.get_objects():
         if type(thing) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
             with contextlib.suppress(OSError, ValueError):

@@ -1,6 +1,7 @@
 """What every task does: it starts in the working folder, seeded, and leaves a report."""
 
 import abc
+import contextlib
 import json
 import os
 import random
@@ -15,7 +16,7 @@ import numpy as np
 from ioai_core.hooks import Hooks
 from ioai_core.worker.code import Code, Places
 from ioai_core.worker.paths import Paths, walk_through_links
-from ioai_core.worker.slips import describe
+from ioai_core.worker.slips import Slip, describe
 
 REPORT, PLACES = "ioai-report.json", "ioai-places.json"
 ROOT = "ioai-root"
@@ -39,6 +40,7 @@ class Task(abc.ABC):
     seed: int
     code: Code = field(default_factory=Code)
     workplace: Workplace = field(default_factory=Workplace)
+    debug: bool = False
 
     def prepare(self) -> None:  # noqa: B027 (a task may have no inputs to open)
         pass
@@ -59,6 +61,8 @@ class Task(abc.ABC):
             self.work(enter_stage)
         except BaseException as error:
             self.report["raised"] = describe(error)
+            if self.debug:
+                _post_mortem(error)
         if os.getpid() != worker:  # A fork of the solution's has run off the end of its code.
             os._exit(0)
         (self.scratch / REPORT).write_text(json.dumps(self.report, default=str), "utf-8")
@@ -80,3 +84,16 @@ class Task(abc.ABC):
         finally:  # In a file of their own, so that they outlast a crash or a hang.
             (self.scratch / PLACES).write_text(json.dumps(places), "utf-8")
         return hooks
+
+
+def _post_mortem(error: BaseException) -> None:
+    import bdb
+    import pdb
+    import traceback
+
+    if isinstance(error, KeyboardInterrupt):
+        raise error
+    if isinstance(error, Exception) and not isinstance(error, Slip | bdb.BdbQuit):
+        print(*traceback.format_exception_only(error), "Type q to leave the debugger.", sep="")
+        with contextlib.suppress(OSError, EOFError, NotImplementedError):  # Nobody can type.
+            pdb.post_mortem(error.__traceback__)

@@ -1,4 +1,4 @@
-"""Each entrant's result, stored as it arrives under a key that covers all that it depends on.
+"""Keeps what a solution's jobs left, for a run or for an entrant.
 
 Outputs are stored and scores are not, so a mended scorer, reader or scale needs no new runs.
 """

@@ -1,0 +1,58 @@
+"""Runs a task in this very process, with no limits, so that a debugger can follow it."""
+
+import builtins
+import contextlib
+import importlib.machinery
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import ioai_core
+from ioai_core.sandbox.confinement import PROTECTIONS
+from ioai_core.sandbox.order import Outcome, Task
+
+# What a task replaces, since it expects a process of its own.
+_REPLACED = [
+    (sys, "argv"),
+    (os, "walk"),
+    *((Path, name) for name in ("glob", "rglob")),
+    *((builtins, name) for name in ("get_ipython", "display")),
+    *((ioai_core, name) for name in ("run", "compare", "load", "explore")),
+    (importlib.machinery.SourceFileLoader, "source_to_code"),
+]
+
+
+def execute_here(task: Task, scratch: Path) -> Outcome:
+    starts: list[tuple[str, float]] = []
+    task.prepare()
+    with contextlib.chdir(scratch), _restored(scratch):
+        start = time.perf_counter()
+        task.run(lambda stage: starts.append((stage, time.perf_counter())))
+        end = time.perf_counter()
+    ends = [moment for _, moment in starts[1:]] + [end]
+    stages = {stage: until - since for (stage, since), until in zip(starts, ends, strict=False)}
+    return Outcome("done", True, end - start, stages=stages, unprotected=PROTECTIONS)
+
+
+@contextlib.contextmanager
+def _restored(scratch: Path) -> Iterator[None]:
+    environment, path, main = dict(os.environ), list(sys.path), sys.modules["__main__"]
+    before = [
+        (owner, name, getattr(owner, name)) for owner, name in _REPLACED if hasattr(owner, name)
+    ]
+    try:
+        yield
+    finally:
+        for owner, name in _REPLACED:
+            with contextlib.suppress(AttributeError):
+                delattr(owner, name)
+        for owner, name, value in before:
+            setattr(owner, name, value)
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(scratch)):
+                del sys.modules[name]
+        sys.modules["__main__"], sys.path[:] = main, path
+        os.environ.clear()
+        os.environ.update(environment)
