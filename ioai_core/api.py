@@ -160,10 +160,8 @@ def history(problem: PathLike | None = None, *, out: PathLike = "runs") -> Histo
     """Lists the stored runs, the oldest first, with what changed in each."""
     from ioai_core.referee.history import history_of
 
-    location = plugin_in(Path(problem).expanduser()) if problem else None
-    return history_of(
-        Path(out).expanduser(), location.name if location else problem and Path(problem).name
-    )
+    name = problem and (plugin_in(path := Path(problem).expanduser()) or path).name
+    return history_of(Path(out).expanduser(), str(name) if name else None)
 
 
 def explore(

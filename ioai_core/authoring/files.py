@@ -4,7 +4,7 @@ import contextlib
 import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,8 +48,8 @@ class Flags:
     model: Sequence[str] = ()
     encoding: str | None = None
 
-    def without(self, names: Iterable[str]) -> "Flags":
-        return Flags(**vars(self) | dict.fromkeys(names))
+    def without(self, names: Collection[str]) -> "Flags":
+        return Flags(**{name: value for name, value in vars(self).items() if name not in names})
 
     @property
     def predicted(self) -> dict[str, tuple[str, str | None]]:

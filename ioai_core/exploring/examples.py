@@ -34,7 +34,7 @@ def examples_finding(view: View) -> Examples | None:
     firsts = {example.label: example.name or example.text[:60] for example in reversed(examples)}
     return Examples(
         examples=examples,
-        sentence=f"The page shows examples of {what}.",
+        sentence=f"Examples of {what} are on the page.",
         evidence=[
             f"{label}: {len(own):,} rows" + f", such as {firsts[label]}" * bool(firsts[label])
             for label, own in rows.items()

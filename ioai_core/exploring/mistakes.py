@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ioai_core.exploring.pictures import example_of
-from ioai_core.exploring.slices import worst_slices
+from ioai_core.exploring.signals import signals_of
+from ioai_core.exploring.slices import Judged, worst_slices
 from ioai_core.referee.held_out import HeldOut, held_out_of
 from ioai_core.referee.marking import pooled
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
 from ioai_core.types.charts import Chart
-from ioai_core.types.dataset import Array, Dataset, is_table, take
+from ioai_core.types.dataset import Array, Dataset, is_table
 from ioai_core.types.mistakes import Confusion, Mistakes, WorstRow
 from ioai_core.types.scoring import Expected, Scorer
 from ioai_core.worker.inputs import stack
@@ -38,22 +39,12 @@ def mistakes_in(referee: Referee, score: Score) -> Mistakes | None:
     losses = _losses(scorer, expected, truth, mark.predictions, guess)
     slices = []
     if len(losses) == len(truth) and (is_table(dataset.X_train) or dataset.X_train.ndim == 2):
+        groups = np.arange(len(truth)) if mark.groups is None else mark.groups
+        judged = Judged(truth, mark.predictions, guess, losses - min(0, losses.min()), groups)
         most = MAX_SLICED // len(folds)
-        X = stack([each.inputs(dataset, most) for each in folds])
-        starts = np.cumsum([0, *(len(each.places) for each in folds[:-1])])
-        rows = np.concatenate(
-            [s + np.arange(len(f.places))[:most] for s, f in zip(starts, folds, strict=True)]
-        )
-        slices = worst_slices(
-            dataset,
-            X,
-            losses[rows],
-            truth[rows],
-            take(mark.predictions, rows),
-            guess[rows],
-            scorer,
-            expected,
-        )
+        rows = np.concatenate([np.arange(len(each.places)) < most for each in folds]).nonzero()[0]
+        signals = signals_of(stack([each.inputs(dataset, most) for each in folds]), dataset)
+        slices = worst_slices(signals, judged.only(rows), scorer, expected)
     worst = [
         place
         for place in np.argsort(-losses, kind="stable")[:MAX_WORST]

@@ -1,21 +1,37 @@
 """The ranges and categories in which a solution's error is larger than chance would make it."""
 
 import contextlib
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ioai_core.exploring.signals import Signal, signals_of
+from ioai_core.exploring.signals import Signal
 from ioai_core.exploring.view import surprising
 from ioai_core.referee.marking import Mark, scored
-from ioai_core.types.dataset import Array, Dataset, Inputs, take
+from ioai_core.types.dataset import Array, take
 from ioai_core.types.mistakes import Slice
 from ioai_core.types.scoring import Expected, Predictions, Scorer
 
 FEWEST_ROWS, LARGEST_SHARE, MAX_SLICES = 20, 0.35, 5
 WORSE_BY = 1.25
 """The least ratio of a slice's mean loss to the other rows' that is worth a look."""
+WIDTH_WEIGHT = 0.3
+"""At 0 the worst single value would win, and at 0.5 the widest range that is surely worse."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The held-out rows of all the folds."""
+
+    truth: Array
+    predictions: Predictions
+    answers: Array
+    """The predictions in the form of the truth."""
+    losses: Array
+    groups: Array
+
+    def only(self, rows: Array) -> "Judged":
+        return Judged(*(take(values, rows) for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -26,30 +42,19 @@ class _Found:
 
 
 def worst_slices(
-    dataset: Dataset,
-    X: Inputs,
-    losses: Array,
-    truth: Array,
-    predictions: Predictions,
-    answers: Array,
-    scorer: Scorer,
-    expected: Expected,
+    signals: list[Signal], judged: Judged, scorer: Scorer, expected: Expected
 ) -> list[Slice]:
-    """`answers` are the predictions in the form of the truth."""
-    signals, losses = signals_of(X, dataset), losses - min(0, losses.min())
-    bar = surprising(20 * len(signals), 0.05)
-    found = filter(None, (_worst_of(signal, losses, bar) for signal in signals))
-    chosen: list[_Found] = []
+    bar, chosen = surprising(20 * len(signals), 0.05), list[_Found]()
+    found = filter(None, (_worst_of(signal, judged, bar) for signal in signals))
     for each in sorted(found, key=lambda each: -each.strength):
         # Two columns may pick out much the same rows.
         if len(chosen) < MAX_SLICES and all(np.mean(c.rows[each.rows]) < 0.6 for c in chosen):
             chosen.append(each)
 
     def score(rows: Array) -> float | None:
+        own = judged.only(np.flatnonzero(rows))
         with contextlib.suppress(Exception):  # The metric may be undefined on so few.
-            mark = Mark(
-                "unscored", truth=truth[rows], predictions=take(predictions, np.flatnonzero(rows))
-            )
+            mark = Mark("unscored", truth=own.truth, predictions=own.predictions)
             return None if expected.needs == "clusters" else scored(mark, scorer, expected).score
         return None
 
@@ -59,41 +64,42 @@ def worst_slices(
             count=int(each.rows.sum()),
             score=score(each.rows),
             others=score(~each.rows),
-            detail=_detail(each.rows, losses, truth, answers, expected),
+            detail=_detail(each.rows, judged, expected),
         )
         for each in chosen
     ]
 
 
-def _worst_of(signal: Signal, losses: Array, bar: float) -> _Found | None:
-    codes, ends = signal.binned()
+def _worst_of(signal: Signal, judged: Judged, bar: float) -> _Found | None:
+    (codes, ends), losses = signal.binned(), judged.losses
     counts, sums = (np.cumsum([0, *np.bincount(codes, weights)]) for weights in (None, losses))
     ordered = 0 if signal.kind == "category" else len(ends) - (ends[-1:] == [("empty", "empty")])
-    first, last = np.triu_indices(ordered)
-    first, last = (np.concatenate([each, np.arange(ordered, len(ends))]) for each in (first, last))
+    # Every range of the ordered bins, and each other bin alone.
+    first, last = (np.r_[each, ordered : len(ends)] for each in np.triu_indices(ordered))
     sizes, totals = counts[last + 1] - counts[first], sums[last + 1] - sums[first]
-    fits = (sizes >= FEWEST_ROWS) & (
-        sizes <= np.where(first == last, 0.6, LARGEST_SHARE) * len(codes)
-    )
-    strengths = (totals / sizes - losses.mean()) * np.sqrt(sizes) * fits
-    if not fits.any():
-        return None
-    best = int(strengths.argmax())
-    rows = (first[best] <= codes) & (codes <= last[best])
-    inside, outside = losses[rows], losses[~rows]
-    # One wild row widens its slice's own spread, and so cannot carry it.
-    error = math.sqrt(max(inside.var(), losses.var()) / len(inside) + outside.var() / len(outside))
-    if (
-        not fits[best]
-        or inside.mean() - outside.mean() <= bar * error
-        or inside.mean() < WORSE_BY * outside.mean()
-    ):
-        return None
-    low, high = ends[first[best]][0], ends[last[best]][1]
-    return _Found(strengths[best], f"{signal.name} is {low}" + f" to {high}" * (low != high), rows)
+    largest = np.where(first == last, 0.6, LARGEST_SHARE) * len(codes)
+    excess = (totals / sizes - losses.mean()) * (sizes >= FEWEST_ROWS) * (sizes <= largest)
+    for weight in (WIDTH_WEIGHT, 0.5):
+        best = int((excess * sizes**weight).argmax())
+        rows = (first[best] <= codes) & (codes <= last[best])
+        if excess[best] > 0 and _is_worse(rows, judged, bar):
+            low, high = ends[first[best]][0], ends[last[best]][1]
+            words = f"{signal.name} is {low}" + f" to {high}" * (low != high)
+            return _Found(excess[best] * sizes[best] ** 0.5, words, rows)
+    return None
 
 
-def _detail(rows: Array, losses: Array, truth: Array, answers: Array, expected: Expected) -> str:
+def _is_worse(rows: Array, judged: Judged, bar: float) -> bool:
+    """One wild row, or one wild group, widens the margin as much as the gap."""
+    losses = judged.losses
+    inside, outside = losses[rows].mean(), losses[~rows].mean()
+    pulls = np.where(rows, (losses - inside) / rows.sum(), (outside - losses) / (~rows).sum())
+    variance = max(np.square(np.bincount(judged.groups, pulls)).sum(), losses.var() / rows.sum())
+    return bool(inside > WORSE_BY * outside and inside - outside > bar * np.sqrt(variance))
+
+
+def _detail(rows: Array, judged: Judged, expected: Expected) -> str:
+    losses, truth, answers = judged.losses, judged.truth, judged.answers
     share = (
         f"{rows.mean():.0%} of the rows and {losses[rows].sum() / losses.sum():.0%} of the error"
     )

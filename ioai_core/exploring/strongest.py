@@ -89,13 +89,13 @@ def _carries_over(signal: Signal, in_test: Signal | None) -> bool:
 
 def _alone(signal: Signal, trial: Trial, plain: Array, tests: int) -> Iterator[_Telling]:
     codes, ends = signal.binned()
-    if share := gain(plain, trial.errors(trial.by_bin(codes)), tests):
+    if share := gain(plain, trial.errors(trial.by_bin(codes)), tests=tests):
         yield _Telling(
             share, signal.name, signal.column, signal.kind, _extremes(trial, codes, ends)
         )
     if signal.kind == "number" and not len(trial.classes):
         x = filled(signal.values.to_numpy()[:, None])
-        if (straight := gain(plain, trial.errors(trial.linear(x)), tests)) > 0.97 * share:
+        if (straight := gain(plain, trial.errors(trial.linear(x)), tests=tests)) > 0.97 * share:
             r = np.corrcoef(x[:, 0], trial.y[:, 0])[0, 1]
             how = (
                 f"the target {'rises' if r > 0 else 'falls'} with it, with a correlation of {r:.3f}"
@@ -166,7 +166,7 @@ def _by_words(signal: Signal, view: View, tests: int) -> _Telling | None:
         ridge = Ridge(alpha, solver="lsqr", tol=1e-2).fit(weights[train], trial.y[train])
         return ridge.predict(weights[held_out]).reshape(held_out.sum(), -1)
 
-    if not (share := gain(trial.errors(trial.constant()), trial.errors(model), tests)):
+    if not (share := gain(trial.errors(trial.constant()), trial.errors(model), tests=tests)):
         return None
     leaning = (weights.T @ (trial.y - trial.y.mean(axis=0))) / np.sqrt(
         weights.power(2).sum(axis=0)

@@ -84,7 +84,7 @@ def log_finding(view: View) -> Finding | None:
     for words, columns in [("", X), (", and of the inputs", np.sign(X) * np.log1p(np.abs(X)))]:
         guess = np.expm1(trial.predictions(trial.linear(columns, logs)).clip(0, logs.max()))
         errors = np.square(guess - trial.y)[:, 0]
-        if (share := gain(plain, errors, 2)) > 0.1 and (best is None or share > best[0]):
+        if (share := gain(plain, errors, tests=2)) > 0.1 and (best is None or share > best[0]):
             best = share, words, errors
     if best is None:
         return None

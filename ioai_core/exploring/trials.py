@@ -33,7 +33,7 @@ class Trial:
         guess = np.empty_like(self.y)
         for held_out in (self._folds == fold for fold in range(FOLDS)):
             guess[held_out] = model(~held_out, held_out)
-        return guess
+        return np.asarray(guess)
 
     def errors(self, model: Model) -> Array:
         return np.asarray(np.square(self.predictions(model) - self.y).sum(axis=1))
@@ -67,7 +67,7 @@ class Trial:
         return model
 
 
-def gain(before: Array, after: Array, tests: int = 1) -> float:
+def gain(before: Array, after: Array, *, tests: int = 1) -> float:
     """The share of the squared error that is gone, or 0 where chance could explain it."""
     drop = before - after
     is_real = drop.mean() > surprising(tests) * drop.std() / np.sqrt(len(drop))

@@ -49,6 +49,7 @@ def compare_solutions(
     rows, marks = [], {}
     for key, entry in entries.items():
         name = names[key] if uses[names[key]] == 1 else key
+        score: Score | None
         if isinstance(entry, Solution):
             score = referee.judge(entry, Prefixed(listener, name), extent)
             fields = score.fields(referee.terms.rules)

@@ -37,7 +37,7 @@ class HeldOut:
         """The rows' own, and not those that the fold dressed them in."""
         tables = (dataset.training_only, dataset.X_train) if self.fold.held_out is not None else ()
         for table in tables:
-            if dataset.id_column in getattr(table, "columns", ()):
+            if table is not None and dataset.id_column in getattr(table, "columns", ()):
                 return np.asarray(table[dataset.id_column])[self.rows]
         return self.rows
 
@@ -91,7 +91,7 @@ def _answers(mark: Mark, expected: Expected) -> Iterator[tuple[str, Array]]:
     elif truth.ndim == 1:
         yield from [("truth", truth), ("prediction", guess)]
     else:
-        for place, name in enumerate(expected.targets or range(1, expected.n_targets + 1)):
+        for place, name in enumerate(expected.targets or map(str, range(1, 1 + truth.shape[1]))):
             yield from [(f"truth {name}", truth[:, place]), (f"prediction {name}", guess[:, place])]
 
 

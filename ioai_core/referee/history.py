@@ -57,7 +57,9 @@ def changes_between(before: RunRecord, after: RunRecord) -> Iterator[str]:
         (f"{line[0]} {line[1:].strip()}" for line in lines if line[1:].strip()),
         key=lambda line: line[0],
     )
-    if lines:
+    if len(lines) > max(10, len(new) / 2):
+        yield "other code"
+    elif lines:
         more = f" ({len(lines) - 1} more lines)" * (len(lines) > 2)
         yield lines[0][:MAX_LETTERS] + more
     yield from _differences(before.versions, after.versions)
