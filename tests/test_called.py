@@ -54,6 +54,7 @@ def test_the_flag_is_set_and_the_score_is_that_of_hooks(toy):
         ("def predikt(*_): pass", ["It defines no predict", "It has predikt"]),
         ("def predict(*_):\n    return 1 / 0", ["when it was called", "mine.py, line 2"]),
         ("def predict(*_): pass", ["gave None"]),
+        ("def predict(X, y, T): return dict(enumerate(T.index))", ["dictionary of rows"]),
         ("def predict(*_): return [1]", ["1 predictions for 20 rows"]),
         ("import absent\ndef predict(*_): absent.go()", ["No module named 'absent'"]),
         (ZEROS, ["this problem takes predict"]),
@@ -136,3 +137,12 @@ def test_parameters_are_counted_and_the_checks_try_the_rule():
     )
     record = run({"mine.py": net + "net.more = torch.nn.Parameter(torch.ones(1))"}, "mine.py")
     assert record.error.rule == "parameters" and "5 parameters" in record.error.detail
+    plain = "class Net(torch.nn.Module):\n    def forward(self, X): return self.own[0](X)\n"
+    plain += "layers, net = [net, torch.nn.Linear(1, 1)], Net()\nnet.own = layers"
+    assert "6 parameters" in run({"mine.py": net + plain}, "mine.py").error.detail
+    script = "import io\nscripted = torch.jit.script(torch.nn.Sequential(net)).save_to_buffer()\n"
+    record = run(
+        {"mine.py": net + script + "net = torch.jit.load(io.BytesIO(scripted))"}, "mine.py"
+    )
+    assert verdict(record, "layers").measured == "1 Linear" and record.score
+    assert "lazy" in run({"mine.py": net + "net = torch.nn.LazyLinear(1)"}, "mine.py").error.detail

@@ -161,10 +161,13 @@ def test_a_missing_file_is_named(new):
     )
 
 
-def test_test_files_whose_folders_tell_their_labels_fail_a_check(new):
-    rows = pd.DataFrame({"id": RNG.permutation(120), "kind": RNG.choice(CLASSES, 120)})
-    for n, label in rows.itertuples(False):
-        write_one(f"files/all/{label}/{n}.png", label)
+@pytest.mark.parametrize(("path", "rows"), [("{label}/{n}", 120), ("{label}_{n}", 72)])
+def test_test_files_whose_paths_tell_their_labels_fail_a_check(new, path, rows):
+    labels = RNG.choice(CLASSES, rows)
+    names = [f"{path.format(n=n, label=label)}.png" for n, label in enumerate(labels)]
+    rows = pd.DataFrame({"id": [Path(name).stem for name in names], "kind": labels})
+    for name, label in zip(names, labels, strict=True):
+        write_one(f"files/all/{name}", label)
     save(train=rows[:60], test=rows[60:][["id"]], answers=rows[60:])
     assert "name or folder tells its label" in new("files", status=1)
 
@@ -209,3 +212,52 @@ def test_a_template_passes_its_checks_and_its_handout_runs(template):
     cli("handout", "made", "out.zip")
     zipfile.ZipFile("out.zip").extractall("out")
     assert ioai_core.run("out/made").status == "ok"
+
+
+def test_a_class_may_be_called_train_and_have_folders_and_spoilt_files(new):
+    for n in range(60):
+        name, label = ["bus", "car", "train"][n % 3], CLASSES[n % 3]
+        write_one(f"files/train/{name}/camera{n % 2}/{n}.png", label)
+        write_one(f"files/{'test' if n < 30 else 'val'}/{name}/{n}.png", label)
+    write_files("files/train", {"car/bad.png": "", "unsup/1.png": "", "unsup/2.png": ""})
+    text = new("files")
+    assert "3 classes" in text and "train/car/bad.png" in text and "2 files in train/unsup" in text
+    assert is_learnt()
+    Path("made").rename("first")
+    assert "10 files in test/bus" in new("files", "--holdout", "0.25")
+    assert {path.stem for path in Path("made/data").glob("*.csv")} == {"train", "valid", "test"}
+    assert ioai_core.run("made", no_folds=True).score == 1
+
+
+def test_class_folders_need_no_test_set_to_be_explored(new):
+    class_folders(test="")
+    assert ioai_core.explore("files").findings
+    assert "--holdout" in new("files", status=2)
+
+
+@pytest.mark.parametrize(
+    ("tables", "start"), [("files/meta", ""), ("files", "/kaggle/input/x/all/")]
+)
+def test_files_are_found_from_a_table_elsewhere(new, tables, start):
+    labels = [CLASSES[n % 3] for n in range(60)]
+    for n, label in enumerate(labels):
+        write_one(f"files/all/{n}-{label}.png", label)
+    names = [f"{start}{n}-{label}.png" for n, label in enumerate(labels)]
+    write_files(
+        tables, {"list.csv": pd.DataFrame({"file": names, "y": labels}).to_csv(index=False)}
+    )
+    assert "60 image files" in new("files", "--target", "y", "--holdout", "0.25")
+    assert is_learnt() and "down" not in Path("made/data/test.csv").read_text()
+
+
+def test_a_format_that_tells_the_label_fails_a_check(new):
+    for n in range(60):
+        label, suffix = [("across", "jpg"), ("down", "png")][n % 2]
+        write_one(f"files/{'train' if n < 36 else 'test'}/{label}/{n}.{suffix}", label)
+    assert "format tells its label" in new("files", status=1)
+
+
+def test_labels_whose_ids_could_number_an_arrays_rows_are_refused(new):
+    save(train_labels=pd.DataFrame({"id": RNG.permutation(40), "label": np.arange(40) % 2}))
+    np.save("files/train.npy", RNG.random((40, 3)))
+    assert "Sort the table by id" in new("files", "--holdout", "0.25", status=2)

@@ -142,4 +142,11 @@ def _as_table(labels: Path, names: list[str]) -> pd.DataFrame:
 def _with_stand_in(table: pd.DataFrame, inputs: Path) -> pd.DataFrame:
     if len(X := read_array(inputs)) != len(table):
         raise DataError(f"{inputs.name} has {len(X):,} rows, for {len(table):,} labels or IDs.")
+    for name, ids in table.items():
+        numbers_rows = ids.dtype.kind == "i" and ids.is_unique and ids.max() <= len(X)
+        if ID_NAME.search(str(name)) and numbers_rows and not ids.is_monotonic_increasing:
+            raise UsageError(
+                f"{name} is out of order, so a table's row may go with {inputs.name}'s row of that "
+                f"number, or with that in the same place. Sort the table by {name}, or renumber it."
+            )
     return table.assign(**{_STAND_IN: [f"x{key:x}x" for key in row_keys(X)]})

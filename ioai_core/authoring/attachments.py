@@ -3,15 +3,17 @@
 import os
 import posixpath
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ioai_core.authoring.reading import Reading
+from ioai_core.errors import DataError, some
 from ioai_core.files.finding import DATA_SUFFIXES, kind_of
 from ioai_core.files.named import Index, Named
+from ioai_core.tables.reader import Table
 from ioai_core.tables.row_files import require_files
 from ioai_core.types.dataset import Array
 
@@ -29,7 +31,15 @@ class Attachments:
         if valid := reading.validation_file():
             tables["valid"] = reading.read(valid)
         home = Path(os.path.commonpath([table.path.parent for table in tables.values() if table]))
-        home = home if home.is_relative_to(reading.folder.absolute()) else reading.folder
+        found = None
+        # The files may lie beside the tables, or beside a folder of tables such as meta/.
+        for folder in (home, *home.parents):
+            if folder.is_relative_to(reading.folder.absolute()) and not (found and found.named):
+                found = cls._in(folder, reading, tables)
+        return found or cls._in(reading.folder, reading, tables)
+
+    @classmethod
+    def _in(cls, home: Path, reading: Reading, tables: Mapping[str, Table | None]) -> "Attachments":
         index, named = Index(home), {}
         for role, table in ((role, table) for role, table in tables.items() if table):
             for name, cells in table.frame.items():
@@ -49,9 +59,18 @@ class Attachments:
     def paths(self) -> set[str]:
         return {path for each in self.named.values() for path in each.paths}
 
-    def in_words(self) -> str:
-        kinds = " and ".join(sorted({kind_of(path) or "other" for path in self.paths}))
-        return f"{len(self.paths):,} {kinds} files, named by {' and '.join(self.columns)}"
+    def require_readable(self) -> None:
+        if spoilt := unreadable(self.home, sorted(self.paths)):
+            raise DataError(
+                f"{some(spoilt)} cannot be opened as a picture. Mend it, or drop its row."
+            )
+
+    def in_words(self, with_test: bool) -> str:
+        named = {key: each for key, each in self.named.items() if with_test or key[0] != "test"}
+        paths = {path for each in named.values() for path in each.paths}
+        kinds = " and ".join(sorted({kind_of(path) or "other" for path in paths}))
+        columns = [column for role, column in named if role == next(iter(named))[0]]
+        return f"{len(paths):,} {kinds} files, named by {' and '.join(columns)}"
 
     def copy_to(self, data: Path) -> None:
         """With the others of their kind beside them, which may be meant to be learnt from."""
@@ -98,3 +117,16 @@ class Attachments:
         for name, source in sorted(pairs):
             (data / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self.home / source, data / name)
+
+
+def unreadable(folder: Path, paths: Iterable[str]) -> list[str]:
+    """The pictures whose header is spoilt. Decoding them all would take too long."""
+    from PIL import Image
+
+    spoilt = []
+    for path in (path for path in paths if kind_of(path) == "image"):
+        try:
+            Image.open(os.path.join(folder, path)).close()
+        except (OSError, Image.DecompressionBombError):
+            spoilt.append(path)
+    return spoilt

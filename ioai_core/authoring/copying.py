@@ -37,7 +37,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments)
         paths = {role: path for role, path in paths.items() if role == "valid"}
     elif files.test is None:
         raise UsageError(
-            "There is no test table. Give --test FILE, or cut one with --holdout 0.25."
+            "There is no test table or folder. Give --test PATH, or cut one with --holdout 0.25."
         )
     else:
         if names["test"] == names.get("train"):
@@ -59,7 +59,9 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments)
         r: name for r, name in names.items() if name != f"{r}.csv" or r not in ("train", "test")
     }
     plan.loading = unusual | plan.loading
-    about_files = {"Files": attached.in_words()} if attached.named else {}
+    about_files = {}
+    if attached.named:
+        about_files["Files"] = attached.in_words(with_test=reading.flags.holdout is None)
     return {"Data": ", ".join(names.values()), **about_files, "Answers": answers}
 
 

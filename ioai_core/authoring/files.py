@@ -136,7 +136,9 @@ def find_files(folder: Path, flags: Flags) -> ContestFiles:
             train = the_one(candidates, "training table", "--train")
     labels = [path for path in labels if path != train]
     rest = [path for path in rest if path not in (train, *labels)]
-    if test is None and (candidates := _test_candidates(train, rest) if train else rest):
+    # A validation set stands in for the test set only if none is to be cut.
+    unasked = [p for p in rest if not (train and flags.holdout and _validates(p, train))]
+    if test is None and (candidates := _test_candidates(train, unasked) if train else rest):
         test = the_one(candidates, "test table", "--test")
     if answers is None and named_so and flags.holdout is None:
         answers = the_one(named_so, "answers", "--answers")
@@ -148,6 +150,10 @@ def find_files(folder: Path, flags: Flags) -> ContestFiles:
 
 def looks_like_validation(path: Path) -> bool:
     return bool(_named([path], r"(?<![a-z])(val|dev)"))
+
+
+def _validates(path: Path, train: Path) -> bool:
+    return looks_like_validation(path) and _column_keys(train) <= _column_keys(path)
 
 
 def _tables_in(folder: Path) -> list[Path]:

@@ -25,9 +25,11 @@ def from_files(
     draft: Path, source: Path, flags: Flags, listener: Listener
 ) -> tuple[dict[str, str], list[CheckResult]]:
     listener.stage("reading the files")
-    with with_tables(source, flags) as (folder, flags, arrays):
-        reading = Reading(folder, flags)
+    with with_tables(source, flags) as tabled:
+        flags, arrays = tabled.flags, tabled.arrays
+        reading = Reading(tabled.folder, flags)
         attached = Attachments.of(reading)
+        attached.require_readable()
         plan, decisions = infer_plan(reading, attached.columns)
         decisions |= copy_data(reading, plan, draft, attached)
         if arrays:
@@ -37,6 +39,7 @@ def from_files(
             decisions["Models"] = copy_models(flags.model, source, plan, draft)
         if left := _left_out(attached, plan):
             decisions["Left out"] = f"{some(left)}, which no column names"
+        decisions |= tabled.decisions
         _write_plugin(draft, plan)
         contest = Contest(draft)
         listener.stage("proving the plugin")

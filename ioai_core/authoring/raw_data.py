@@ -17,8 +17,8 @@ from ioai_core.types.dataset import Dataset
 @contextlib.contextmanager
 def dataset_in(source: Path, flags: Flags) -> Iterator[tuple[Dataset, bool]]:
     """Its public data, and whether its target is a class."""
-    with with_tables(source, flags) as (folder, flags, arrays):
-        reading = Reading(folder, flags)
+    with with_tables(source, flags) as tabled:
+        reading, arrays = Reading(tabled.folder, tabled.flags), tabled.arrays
         if not reading.targets:
             raise UsageError(f"{source} has no training table. Give --train FILE.")
         inputs = {*reading.train.frame} - {*reading.targets, *reading.id_columns}

@@ -59,10 +59,13 @@ class Cheats:
     def _by_file_names(self) -> Iterator[str]:
         X = self.dataset.with_real_paths(self.dataset.X_test)
         for name in self.dataset.file_columns:
-            words = X[name].str.replace(r"\d+(?=\D*$)", "", regex=True)
-            folders = X[name].map(os.path.dirname)
-            if any(self._gives_away(each.to_numpy(), self.rows) for each in (words, folders)):
+            stems, suffixes = zip(*map(os.path.splitext, X[name]), strict=True)
+            words = pd.Series(stems).str.replace(r"\d+(?=\D*$)", "", regex=True)
+            ways = [words, words.map(os.path.dirname)]
+            if any(self._gives_away(each.to_numpy(), self.rows, FEWEST_ROWS) for each in ways):
                 yield "A test file's name or folder tells its label. Give the files new names."
+            elif self._gives_away(np.char.lower(suffixes), self.rows, FEWEST_ROWS):
+                yield "A test file's format tells its label. Save all the files in one format."
 
     def _by_order(self) -> Iterator[str]:
         """A date that predicts well is honest, and so is an order that is the dates'."""
@@ -113,8 +116,11 @@ class Cheats:
             elif has_inputs and column not in inputs and _holds(cells.to_numpy(), self.truth):
                 yield from self._by_twins(name, frame[inputs], cells.to_numpy())
 
-    def _gives_away(self, cells: Array, places: Array) -> bool:
-        """Whether the cells at these places are the labels: as they are, rescaled or renamed."""
+    def _gives_away(self, cells: Array, places: Array, fewest: int = 4 * FEWEST_ROWS) -> bool:
+        """Whether the cells at these places are the labels: as they are, rescaled or renamed.
+
+        Among many columns one may look renamed by luck, so that takes the `fewest` rows.
+        """
         found = places >= 0
         if found.sum() < max(FEWEST_ROWS, LOOKED_UP * len(places)):
             return False
@@ -127,14 +133,11 @@ class Cheats:
             is_renamed = (
                 count <= len(set(labels)) and len(set(zip(words, labels, strict=True))) == count
             )
-            in_name = all(
-                len(label) > 2 and label in word for word, label in zip(words, labels, strict=True)
-            )
-            return (
-                (is_renamed or in_name)
-                and len(truth) >= 4 * FEWEST_ROWS
-                and _agreement(truth, truth) > 0
-            )
+            classes = {label for label in labels if len(label) > 2}
+            # The longest, since female has male in it.
+            named = [max((c for c in classes if c in word), key=len, default="") for word in words]
+            is_luck = len(truth) < fewest or not _agreement(truth, truth)
+            return named == list(labels) or (is_renamed and not is_luck)
         with np.errstate(all="ignore"):
             return cells.dtype.kind in "iuf" and bool(abs(np.corrcoef(cells, truth)[0, 1]) > 0.9999)
 

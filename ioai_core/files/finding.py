@@ -13,7 +13,7 @@ DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz", *TYPED_SUFFIXES)
 _KINDS = {
     suffix: kind
     for kind, suffixes in {
-        "image": ".png .jpg .jpeg .bmp .gif .tif .tiff .webp .pgm .ppm",
+        "image": ".png .jpg .jpeg .jfif .bmp .gif .tif .tiff .webp .pgm .ppm",
         "audio": ".wav .flac .ogg .mp3",
         "text": ".txt",
         "array": ".npy",

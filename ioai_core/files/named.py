@@ -71,13 +71,21 @@ class Index:
         """None unless most of the cells name a file."""
         given = list(map(str, cells))
         keys = [cell.strip().replace("\\", "/").removeprefix("./").lower() for cell in given]
-        for spelling in SPELLINGS if self.paths else ():
+        for spelling in self._spellings(given[0]) if self.paths and keys else ():
             known = self._spelt(spelling)
             if sum(map(known.__contains__, keys[:100])) > len(keys[:100]) / 2:
                 found = [known.get(key, []) for key in keys]
-                found = found if spelling is str else _of_its_role(found, role)
+                found = _of_its_role(found, role) if spelling in SPELLINGS[1:] else found
                 return Named(given, list(map(_the_one, given, found)), spelling)
         return None
+
+    def _spellings(self, cell: str) -> Iterator[Spelling]:
+        """Last, for a path from elsewhere such as /kaggle/input, its start before each file's."""
+        yield from SPELLINGS
+        cell = cell.strip().replace("\\", "/")
+        for slash in re.finditer("/", cell):
+            if cell[slash.end() :].lower() in self._spelt(str):
+                yield cell[: slash.end()].__add__
 
     def _spelt(self, spelling: Spelling) -> dict[str, list[str]]:
         if spelling not in self._by_spelling:

@@ -84,6 +84,7 @@ def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[byt
         "TORCHINDUCTOR_CACHE_DIR": str(workspace()),
         "HF_HOME": str(workspace() / "no-models"),  # The user's own holds their token.
         "HF_HUB_OFFLINE": "1",
+        "HF_HUB_VERBOSITY": "error",  # Or it warns of being offline, each time that it works.
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # A fork is safe only until CUDA has started.
     }

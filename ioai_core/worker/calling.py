@@ -53,6 +53,8 @@ class CallSolution(Task):
             sys.modules["__main__"] = module  # A pickled model looks for its class there.
             if self.model_file and not (home / self.model_file).is_file():
                 fix = "Hand it in with the code, in a folder or a zip, or have the code save it."
+                if not self.code.is_notebook:
+                    fix += ' A script is imported, so `if __name__ == "__main__":` is skipped.'
                 raise Slip(f"It has no {self.model_file}.", fix)
             enter_stage("call")
             given = call(
@@ -83,6 +85,8 @@ class CallSolution(Task):
     def _save(self, given: Any) -> None:
         if given is None:
             raise Slip("The call gave None.", "Is a `return` missing?")
+        if isinstance(given, Mapping) and set(given) == set(range(self.rows)):
+            raise Slip("The call gave a dictionary of rows.", "Give a list, in the rows' order.")
         by_subtask = given if isinstance(given, Mapping) else dict.fromkeys(self.needs, given)
         by_subtask = {str(name): value for name, value in by_subtask.items() if value is not None}
         self.report["answered"] = [name for name in self.needs if name in by_subtask]
