@@ -8,7 +8,7 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from benchmarks import alpaca, grading, media, referee, segment, tables, worked_answer
+from benchmarks import alpaca, grading, media, referee, segment, student, tables, worked_answer
 from benchmarks.harness import Skipped, show
 
 BENCHMARKS = {
@@ -19,6 +19,10 @@ BENCHMARKS = {
     "alpaca-score": alpaca.score,
     "segment": segment.speed,
     "segment-score": segment.score,
+    "notebook": student.notebook,
+    "cores": student.cores,
+    "after-a-run": student.after_a_run,
+    "spawned": student.spawned,
     "start": referee.start,
     "referee": referee.overheads,
     "tables": tables.million_rows,

@@ -3,16 +3,24 @@
 import os
 import shutil
 import statistics
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 from ioai_alpaca import practice
 
 import ioai_core
-from benchmarks.harness import cli, installed, peak_megabytes, process, race, shared, show, versus
+from benchmarks.harness import (
+    cli,
+    installed,
+    peak_megabytes,
+    process,
+    race,
+    shared,
+    show,
+    versus,
+    watching,
+)
 from ioai_core.plugins.plugin import Plugin
 
 LEAN = "the write-up's script"
@@ -54,28 +62,9 @@ def edits() -> None:
     worked = Plugin("alpaca").solutions()["reference"].read_text()
     cli("starter", "alpaca", "starter.py", "--data", "work")()
     Path("mine.py").write_text(worked)
-    command = [
-        installed("ioai-run"),
-        "alpaca",
-        "--data",
-        "work",
-        "--solution",
-        "mine.py",
-        "--watch",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:  # type: ignore[arg-type]
-
-        def save(source: str | None) -> None:
-            if source:
-                Path("mine.py").write_text(f"{source}# {time.time()}")
-            assert watcher.stdout and next(line for line in watcher.stdout if "Waiting" in line)
-
-        try:
-            save(None)
-            starter = Path("starter.py").read_text()
-            times = race(lambda: save(worked), lambda: save(starter), process(*lean()), rounds=3)
-        finally:
-            watcher.kill()
+    starter = Path("starter.py").read_text()
+    with watching(Path("mine.py"), "alpaca", "--data", "work") as save:
+        times = race(lambda: save(worked), lambda: save(starter), process(*lean()), rounds=3)
     versus("`--watch`, save to score: worked answer", times[0], LEAN, times[2])
     versus("`--watch`, save to score: starter", times[1], LEAN, times[2])
 

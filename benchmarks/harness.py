@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
@@ -51,6 +51,26 @@ def process(*command: object, status: int = 0) -> Callable[[], str]:
 
 def cli(*arguments: object, status: int = 0) -> Callable[[], str]:
     return process(installed("ioai-run"), *arguments, status=status)
+
+
+@contextlib.contextmanager
+def watching(file: Path, *arguments: str) -> Iterator[Callable[[str], None]]:
+    """A function that saves the file, and returns when --watch has shown its score."""
+    command = [str(installed("ioai-run")), *arguments, "--solution", str(file), "--watch"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+
+        def wait() -> None:
+            assert watcher.stdout and "Best" in next(n for n in watcher.stdout if "Waiting" in n)
+
+        def save(source: str) -> None:
+            file.write_text(source)
+            wait()
+
+        try:
+            wait()
+            yield save
+        finally:
+            watcher.kill()
 
 
 def seconds(action: Action) -> float:

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import ioai_core
-from benchmarks.harness import cli, process, race, seconds, show, versus
+from benchmarks.harness import cli, process, race, show, versus
 
 HANGS = [
     "while True: pass",
@@ -56,5 +56,4 @@ def overheads() -> None:
             assert record.error and record.error.rule == "time", record.error
             overshoots.append(record.seconds - 1)
         show(f"Worst overshoot of 7 kinds of hang, {system}", f"{1000 * max(overshoots):.0f} ms")
-    show("`segment` from Python, spawned", f"{seconds(lambda: ioai_core.run('segment')):.2f} s")
     del os.environ["IOAI_RUN_PORTABLE"]

@@ -12,8 +12,10 @@ _RUN_NO_SOLUTION = {"list", "starter", "verify", "explore", "handout", "new", "h
 def main() -> None:
     arguments = sys.argv[1:]
     if arguments and not _RUN_NO_SOLUTION.union(["-h", "--help", "--version"]) & set(arguments):
-        from ioai_core.sandbox.launch import warm_up
+        from ioai_core.sandbox.launch import is_last_run, warm_up
 
+        if "--watch" not in arguments:
+            is_last_run.set()
         warm_up()  # Importing scikit-learn is the longest step of most runs, so it starts first.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.

@@ -125,7 +125,9 @@ def compare(
     choices = [each.folder if isinstance(each, RunRecord) else each for each in given]
     runs = {each: read_run(Path(each)) for each in choices if is_run(Path(each))}
     if first := next(iter(runs.values()), None):
-        data = data or (first.data.folder if first.data.folder.is_dir() else None)
+        location = plugin_in(Path(problem).expanduser())
+        if first.plugin in (str(problem), location and str(location.file)):
+            data = data or (first.data.folder if first.data.folder.is_dir() else None)
         seed = first.seed if seed is None else seed
     contest = _open(problem, data, listener)
     referee = Referee(contest, seed or 0, time_limit, threads, private=[out], allow=_listed(allow))
@@ -178,6 +180,7 @@ def explore(
 
     path = Path(problem).expanduser()
     is_problem = any(location.name == problem for location in installed()) or plugin_in(path)
+    scope: list[str] = []
     with _meanwhile(_prepare_for_page), contextlib.ExitStack() as stack:
         if is_problem or not path.is_dir():
             if any(flags.values()):
@@ -187,6 +190,8 @@ def explore(
             contest = Contest(problem, data)
             name, dataset, source = contest.name, contest.dataset_of(contest.main), contest.source
             classes, manager = contest.main.scorer.needs != "values", contest.plugin.manager
+            if len(contest.predicted) > 1:
+                scope.append(f"Of the subtasks, {contest.main.name} was searched.")
         else:
             from ioai_core.authoring.files import Flags
             from ioai_core.authoring.raw_data import dataset_in
@@ -203,7 +208,7 @@ def explore(
         data=source,
         target=target,
         findings=findings,
-        notes=notes,
+        notes=scope + notes,
         page=folder / "explore.html",
     )
     _publish(record, "explore")

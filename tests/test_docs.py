@@ -16,12 +16,14 @@ GUIDES = sorted(page for page in PAGES if BLOCK.search(page.read_text(encoding="
 
 
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_code_in_a_guide_runs(page, capsys):
+    names = {"__name__": "__main__"}
     for language, title, code in BLOCK.findall(page.read_text(encoding="utf-8")):
         if title:
             write_files(".", {title: code})
         elif language == "python":
-            exec(code, {"__name__": "__main__"})
+            exec(code, names)
         else:
             for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
                 assert (program, run_command(arguments)) == ("ioai-run", 0), capsys.readouterr()

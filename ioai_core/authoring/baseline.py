@@ -21,7 +21,7 @@ from ioai_core.types.subtasks import Subtask
 
 # The choice is made on a part of the data, so that it takes seconds whatever their size.
 TRIAL_FOLDS, TRIAL_ROWS, TRIAL_SECONDS = 2, 10_000, 20
-TRIAL_FILES = 1_500
+TRIAL_FILES, RARE_ROWS = 1_500, 100
 MAX_BOOSTED_CLASSES = 20
 """Boosting grows a tree for each class in each round."""
 FREE_TEXT_WORDS = 6
@@ -42,7 +42,8 @@ def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dic
     if has_files and not readings_of(contest.dataset):
         return {"reference.py": program_text(Referee(contest), "")}, f"{NONE_WORKS} on such files"
     rows = TRIAL_FILES if has_files else TRIAL_ROWS
-    folds = [_cut_short(fold, rows, rng) for fold in contest.folds(seed=0)[-TRIAL_FOLDS:]]
+    tried = slice(None if _has_a_rare_class(contest) else -TRIAL_FOLDS, None)
+    folds = [_cut_short(fold, rows, rng) for fold in contest.folds(seed=0)[tried]]
     referee = Referee(contest, time_limit=TRIAL_SECONDS, folds=folds)
     metrics = {str(part.name): part.metric for part in plan.parts if part.metric}
     alike: dict[object, list[Subtask]] = {}
@@ -61,6 +62,14 @@ def worked_answer(contest: Contest, plan: Plan, listener: Listener) -> tuple[dic
     return files | {"reference.py": render("subtasks/reference.py", modules=modules)}, "; ".join(
         summaries
     )
+
+
+def _has_a_rare_class(contest: Contest) -> bool:
+    """Two folds would then hold too few of its rows to choose by."""
+    if contest.main.scorer.needs not in ("labels", "probabilities"):
+        return False
+    counts = np.unique(contest.dataset_of(contest.main).y_train, return_counts=True)[1]
+    return len(counts) == 2 and counts.min() < min(RARE_ROWS, counts.sum() / 10)
 
 
 def _cut_short(fold: Fold, most: int, rng: np.random.Generator) -> Fold:

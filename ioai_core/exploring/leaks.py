@@ -36,7 +36,10 @@ def leak_findings(view: View) -> Iterator[OfColumns]:
     single = [name for X in tables for name in _giveaways(X, rows, view)]
     if single:
         x = columns.get(single[0], target)
-        evidence = f"Knowing {label(single[0])} gives the target in all {len(y):,} rows tried."
+        evidence = (
+            f"In the {len(y):,} rows tried, {label(single[0])} is the target under other names, "
+            "rises and falls with it, or has a correlation with it above 0.9999."
+        )
         yield _leak(single, "{} gives the target away.", evidence, x, target, unseen)
     elif view.values is not None and (addends := _exact_sum(columns, target)):
         formula = " + ".join(

@@ -53,13 +53,16 @@ def mistakes_in(referee: Referee, score: Score) -> Mistakes | None:
     shown = _with_certainty(guess, mark.predictions, expected, worst)
     has_classes = expected.needs not in ("values", "any")
     return Mistakes(
+        subtask=contest.main.name if len(contest.subtasks) > 1 else None,
         slices=slices,
         worst=[
             _worst_row(dataset, folds, p, truth[p], text)
             for p, text in zip(worst, shown, strict=True)
         ],
         confusion=_confusion(truth, guess) if has_classes else None,
-        residuals=_residuals(truth, guess) if expected.needs == "values" else None,
+        residuals=_residuals(truth, guess, expected.targets)
+        if expected.needs == "values"
+        else None,
     )
 
 
@@ -124,7 +127,8 @@ def _worst_row(
     cells = (
         (name, X[name][0]) for name in getattr(X, "columns", ()) if name not in dataset.file_columns
     )
-    inputs = [f"{name} {_spelt(cell)}" for name, cell in cells][:MAX_INPUTS]
+    inputs = [f"{name} {_spelt(cell)}" for name, cell in cells]
+    inputs[MAX_INPUTS:] = ["..."] * (len(inputs) > MAX_INPUTS)
     inputs = (
         [example.name or example.text] if example and (example.name or example.text) else inputs
     )
@@ -143,12 +147,16 @@ def _spelt(value: object) -> str:
     return f"{value:.5g}" if isinstance(value, float | np.floating) else str(value)[:40]
 
 
-def _residuals(truth: Array, guess: Array) -> Chart:
-    rows = np.random.default_rng(0).permutation(truth.size)[:MAX_POINTS]
-    truth, guess = truth.ravel()[rows], guess.ravel()[rows]
+def _residuals(truth: Array, guess: Array, targets: Sequence[str]) -> Chart:
+    """Of several targets, the one that is missed by most."""
+    rows = np.random.default_rng(0).permutation(len(truth))[:MAX_POINTS]
+    truth, guess = (values.reshape(len(values), -1)[rows] for values in (truth, guess))
+    worst = int(np.square(truth - guess).sum(axis=0).argmax())
+    truth, guess = truth[:, worst], guess[:, worst]
+    which = f", for {targets[worst]}" if len(targets) > 1 else ""
     return Chart(
         kind="scatter",
-        title=f"Residuals of {len(rows):,} held-out rows",
+        title=f"Residuals of {len(rows):,} held-out rows{which}",
         x=guess.tolist(),
         y=(truth - guess).tolist(),
         x_label="prediction",

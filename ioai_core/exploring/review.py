@@ -23,9 +23,16 @@ def review_of(run: RunRecord) -> ReviewRecord:
     if run.score is not None:
         if run.plugin is None:
             raise UsageError(f"{run.folder.name} has no stored predictions. Run it again.")
+        if Path(run.plugin).is_absolute() and not Path(run.plugin).exists():
+            raise UsageError(f"{run.folder.name} ran on {run.plugin}, which is no longer there.")
         data = run.data.folder if run.data.folder.is_dir() else None  # A cache may be cleared.
         referee = Referee(Contest(run.plugin, data), run.seed)
         score, scorer = score_again(referee, run), referee.contest.main.scorer
+        if scorer.name != run.metric:
+            raise UsageError(
+                f"{run.folder.name} was scored by {run.metric}, and the problem now has "
+                f"{scorer.name}. Run it again."
+            )
         mistakes = mistakes_in(referee, score)
         rivals = [
             each

@@ -47,8 +47,11 @@ def worst_slices(
     bar, chosen = surprising(20 * len(signals), 0.05), list[_Found]()
     found = filter(None, (_worst_of(signal, judged, bar) for signal in signals))
     for each in sorted(found, key=lambda each: -each.strength):
-        # Two columns may pick out much the same rows.
-        if len(chosen) < MAX_SLICES and all(np.mean(c.rows[each.rows]) < 0.6 for c in chosen):
+        # A slice may look bad only because it has more than its share of an earlier one.
+        rest = np.flatnonzero(~np.any([np.zeros_like(each.rows), *(c.rows for c in chosen)], 0))
+        own = each.rows[rest]
+        is_new = 0.4 * each.rows.sum() < own.sum() < len(own)
+        if len(chosen) < MAX_SLICES and is_new and _is_worse(own, judged.only(rest), bar / 2):
             chosen.append(each)
 
     def score(rows: Array) -> float | None:

@@ -11,7 +11,7 @@ from ioai_core.errors import some
 from ioai_core.exploring.pictures import text_column
 from ioai_core.exploring.signals import Signal, signals_of
 from ioai_core.exploring.trials import Trial, gain, worth_of
-from ioai_core.exploring.view import View, evenly, filled
+from ioai_core.exploring.view import FALSE_ALARM, View, evenly, filled, surprising
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array, take
 from ioai_core.types.findings import Strongest
@@ -19,6 +19,7 @@ from ioai_core.types.findings import Strongest
 MAX_LISTED, LEAST_SHARE, MAX_TEST_ROWS, MAX_TEXTS, MAX_LETTERS = 6, 0.01, 5_000, 4_000, 3_000
 _ADVICE = {
     "number": "Start from {column}.",
+    "gaps": "Keep where {column} is empty, for example with SimpleImputer(add_indicator=True).",
     "category": "Encode {column}, for example with OneHotEncoder or skrub's TableVectorizer.",
     "date": "Make {name} a feature, for example with skrub's DatetimeEncoder.",
     "words": "Turn {column} into features with TfidfVectorizer, and fit a linear model.",
@@ -60,7 +61,7 @@ def strongest_finding(view: View) -> Strongest | None:
         sentence=f"What tells most is {first.name}: {_percent(first.share)} of the target's {what}."
         + f" Then: {some(others)}." * bool(others),
         evidence=[
-            *together[1] * (together[0] > 2 * first.share),
+            *together[1] * bool(together[0] > 2 * first.share),
             lines[0],
             *_beyond(first, usable, trial),
             *lines[1:],
@@ -90,9 +91,11 @@ def _carries_over(signal: Signal, in_test: Signal | None) -> bool:
 def _alone(signal: Signal, trial: Trial, plain: Array, tests: int) -> Iterator[_Telling]:
     codes, ends = signal.binned()
     if share := gain(plain, trial.errors(trial.by_bin(codes)), tests=tests):
-        yield _Telling(
-            share, signal.name, signal.column, signal.kind, _extremes(trial, codes, ends)
-        )
+        how = _extremes(trial, codes, ends, signal.kind == "number")
+        kind = "gaps" if signal.kind == "number" and " at empty" in how else signal.kind
+        yield _Telling(share, signal.name, signal.column, kind, how)
+    elif signal.kind == "number" and len(trial.classes) == 2:
+        yield from _of_a_rare_class(signal, trial, plain, tests)
     if signal.kind == "number" and not len(trial.classes):
         x = filled(signal.values.to_numpy()[:, None])
         if (straight := gain(plain, trial.errors(trial.linear(x)), tests=tests)) > 0.97 * share:
@@ -103,6 +106,16 @@ def _alone(signal: Signal, trial: Trial, plain: Array, tests: int) -> Iterator[_
             yield _Telling(
                 max(straight, share * 1.000001), signal.name, signal.column, "number", how
             )
+
+
+def _of_a_rare_class(signal: Signal, trial: Trial, plain: Array, tests: int) -> Iterator[_Telling]:
+    """Its few rows swamp a test of the errors, so their ranks are tested instead."""
+    ranks, rare = filled(signal.values.rank().to_numpy()[:, None]), trial.y.mean(axis=0).argmin()
+    r = np.corrcoef(ranks[:, 0], trial.y[:, rare])[0, 1]
+    if abs(r) * np.sqrt(len(ranks)) > surprising(tests, FALSE_ALARM / 10):
+        share = 1 - trial.errors(trial.linear(ranks)).mean() / plain.mean()
+        how = f"class {trial.classes[rare]} is commoner where it is {'high' if r > 0 else 'low'}"
+        yield _Telling(share, signal.name, signal.column, "number", how)
 
 
 def _beyond(first: _Telling, signals: list[Signal], trial: Trial) -> list[str]:
@@ -122,10 +135,11 @@ def _beyond(first: _Telling, signals: list[Signal], trial: Trial) -> list[str]:
     return [f"Of what that leaves, each explains: {listed}."] * bool(names)
 
 
-def _extremes(trial: Trial, codes: Array, ends: list[tuple[str, str]]) -> str:
+def _extremes(trial: Trial, codes: Array, ends: list[tuple[str, str]], is_number: bool) -> str:
     counts, sums = np.bincount(codes), np.zeros((len(ends), trial.y.shape[1]))
     np.add.at(sums, codes, trial.y)
-    large = np.flatnonzero(counts >= min(np.sort(counts)[-2:][0], max(10, len(codes) // 200)))
+    fewest = min(np.sort(counts)[-2:][0], max(5 if is_number else 10, len(codes) // 200))
+    large = np.flatnonzero(counts >= fewest)
     means = sums[large] / counts[large, None]
     # Of two classes the rarer is named, and of more the one that varies most.
     which = int(

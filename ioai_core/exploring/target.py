@@ -51,12 +51,19 @@ def _of_values(view: View, name: str) -> Finding:
     y = np.asarray(view.values)
     low, middle, high = np.quantile(y, [0.25, 0.5, 0.75])
     counts, edges = np.histogram(y, BARS)
+
+    def spelt(value: float, digits: int = 5) -> str:
+        """With more digits where the values differ only in their last ones."""
+        more = int(np.log10(max(1, np.abs(y).max() / (np.ptp(y) or 1))))
+        return f"{value:,.{digits + more}g}"
+
     return Finding(
         kind="target",
-        sentence=f"{name} runs from {y.min():,.5g} to {y.max():,.5g}, with the median {middle:,.5g}"
+        sentence=f"{name} runs from {spelt(y.min())} to {spelt(y.max())}, "
+        + f"with the median {spelt(middle)}"
         + (" and a long tail of large values." if is_skewed(y) else "."),
         evidence=[
-            f"Half of it lies from {low:,.5g} to {high:,.5g}"
+            f"Half of it lies from {spelt(low)} to {spelt(high)}"
             + f", and {np.mean(y == 0):.0%} is 0" * bool(np.mean(y == 0) > 0.05)
             + ".",
             f"A constant has an RMSE of {y.std():,.4g}, "
@@ -68,7 +75,7 @@ def _of_values(view: View, name: str) -> Finding:
         chart=Chart(
             kind="bars",
             title="Rows in each range",
-            labels=[f"{a:.3g} to {b:.3g}" for a, b in itertools.pairwise(edges)],
+            labels=[f"{spelt(a, 3)} to {spelt(b, 3)}" for a, b in itertools.pairwise(edges)],
             x=list(counts),
         ),
     )
@@ -94,6 +101,8 @@ def log_finding(view: View) -> Finding | None:
         evidence=[
             f"Its held-out RMSE goes from {plain.mean() ** 0.5:.4g} to {best[2].mean() ** 0.5:.4g}."
         ],
-        next_step="Fit np.log1p(y), and turn the predictions back with np.expm1.",
+        next_step="Fit np.log1p(y)"
+        + " on np.sign(X) * np.log1p(abs(X))" * bool(best[1])
+        + ", and turn the predictions back with np.expm1.",
         worth=worth_of(best[0]),
     )

@@ -51,13 +51,12 @@ def term_findings(view: View, copies: Copies | None) -> Iterator[Terms | NoiseFl
     linear = least_squares(Z, y)
     has_signal = bool(np.abs(linear.t).max() > surprising(len(names), FALSE_ALARM / 10))
     pairs = _candidate_pairs(Z, linear)
-    if pairs:
-        t = least_squares(_with_products(Z, pairs), y).t[len(names) :]
-        # Where the target clearly depends on the inputs, a missed term costs more than a false one.
-        bar = surprising(len(pairs), 0.02 if has_signal else FALSE_ALARM)
-        strongest = np.argsort(-np.abs(t))[:MAX_LISTED]
-        pairs = [pairs[place] for place in strongest if abs(t[place]) > bar]
-        tried = len(t)
+    tried = len(pairs)
+    # Where the target clearly depends on the inputs, a missed term costs more than a false one.
+    bar = surprising(tried, 0.02 if has_signal else FALSE_ALARM)
+    pairs = _one_by_one(Z, pairs, y, bar)
+    t = least_squares(_with_products(Z, pairs), y).t[len(names) :]
+    pairs = [pair for pair, own in zip(pairs, t, strict=True) if abs(own) > bar]
     fit, trial = least_squares(_with_products(Z, pairs), y), Trial(view)
     before, after = (
         trial.errors(trial.linear(_with_products(Z[trial.places], own))) for own in ([], pairs)
@@ -69,7 +68,7 @@ def term_findings(view: View, copies: Copies | None) -> Iterator[Terms | NoiseFl
                 pairs, fit.coefficients[len(names) :], fit.t[len(names) :], strict=True
             )
         ]
-        yield _terms_finding(sorted(terms, key=lambda term: -abs(term.t)), tried, before, after)
+        yield _terms_finding(terms, tried, before, after)
     if copies and has_signal and (floor := _floor_finding(copies, names, Z, pairs, fit)):
         yield floor
 
@@ -78,14 +77,18 @@ def _inputs(view: View, copies: Copies | None, y: Array) -> tuple[list[str], Arr
     """The hidden numbers and then the other columns, centred."""
     grouped = np.concatenate(copies.groups) if copies else np.empty(0, int)
     places = np.setdiff1d(np.arange(len(view.names)), grouped)
-    others = filled(view.train.take(places, axis=1)).astype(float, copy=False)
+    gaps = np.isnan(others := view.train.take(places, axis=1))
+    # Or a square would stand in for a gap, which is filled with the median.
+    with_gaps, labels = gaps.any(axis=0), [label(view.names[place]) for place in places]
+    labels += [f"({labels[place]} is empty)" for place in np.flatnonzero(with_gaps)]
+    others = np.column_stack([filled(others), gaps[:, with_gaps]]).astype(float, copy=False)
     others = others - others.mean(axis=0)
     varying = np.flatnonzero(np.ptp(others, axis=0) > 0)
     relevance = np.abs((y - y.mean()) @ others)[varying] / np.linalg.norm(others, axis=0)[varying]
     kept = np.sort(varying[np.argsort(-relevance)[: min(MAX_LINEAR, len(y) // ROWS_PER_TERM // 2)]])
     hidden = copies.estimates["robust mean"] if copies else np.empty((len(y), 0))
     names = [f"z{number}" for number in range(hidden.shape[1])]
-    names += [label(view.names[place]) for place in places[kept]]
+    names += [labels[place] for place in kept]
     return names, np.column_stack([hidden - hidden.mean(axis=0), others[:, kept]])
 
 
@@ -96,6 +99,26 @@ def _candidate_pairs(Z: Array, linear: Fit) -> list[tuple[int, int]]:
     two_valued = {place for place in chosen if len(np.unique(Z[:5_000, place])) <= 2}
     pairs = combinations_with_replacement(chosen, 2)
     return [(a, b) for a, b in pairs if a != b or a not in two_valued]
+
+
+def _one_by_one(
+    Z: Array, pairs: list[tuple[int, int]], y: Array, bar: float
+) -> list[tuple[int, int]]:
+    """Each explains most of what those before it leave, so none repeats them or an input."""
+    columns = np.column_stack([_with_products(Z, pairs), y])
+    columns = (columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-300)
+    gram, inputs = columns.T @ columns / len(y), Z.shape[1]
+    across = gram[inputs:, :inputs]
+    inverse = np.linalg.pinv(gram[:inputs, :inputs], rcond=1e-10, hermitian=True)
+    left, chosen = gram[inputs:, inputs:] - across @ inverse @ across.T, list[int]()
+    while pairs and len(chosen) < MAX_LISTED and left[-1, -1] > 1e-12:
+        own = np.diag(left)[:-1]
+        explained = np.where(own > 1e-8, left[-1, :-1] ** 2 / np.maximum(own, 1e-8), 0)
+        if explained.max() * len(y) <= bar**2 * (left[-1, -1] - explained.max()):
+            break
+        chosen.append(best := int(explained.argmax()))
+        left = left - np.outer(left[best], left[best]) / left[best, best]
+    return [pairs[place] for place in chosen]
 
 
 def _with_products(Z: Array, pairs: list[tuple[int, int]]) -> Array:

@@ -93,7 +93,7 @@ def _stored(
     if not score.fold_failure and (
         not set(referee.splits(extent)) <= set(ran_on) or has_folds != (extent == "folds")
     ):
-        raise UsageError(f"{run.folder.name} ran on other folds: only on {ran_on[0].name}.")
+        raise UsageError(f"{run.folder.name} ran only on {ran_on[0].name}. Run it in full.")
     return score, score.fields(referee.terms.rules) | measured
 
 

@@ -207,6 +207,8 @@ class Explainer:
                 return self._fix_for_path(raised.file or raised.message)
             case "PermissionError" | "FileNotFoundError" | "URLError" | "gaierror":
                 return _NO_FILES
+            case "BdbQuit":
+                return "It stopped at a breakpoint. Step through it with --debug, or remove that."
             case "MemoryError" | "_ArrayMemoryError":
                 return self._fix_for_rule("memory")
         if "could not convert string" in raised.message and _AS_OBJECT.search(self.solution.source):

@@ -31,6 +31,8 @@ def history_of(out: Path, problem: str | None) -> HistoryRecord:
             )
         )
     notes = [f"The records of {some(p.name for p in damaged)} are damaged."] * bool(damaged)
+    if len(best) > len({each.problem for each in best.values()}):
+        notes.append("Runs on other data, folds or metrics each have a best of their own.")
     return HistoryRecord(rows=rows, notes=notes)
 
 

@@ -17,6 +17,7 @@ from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import total
 from ioai_core.referee.stored_runs import RECORD, store_attempts
 from ioai_core.referee.workplace import MAX_SAVED_BYTES, MAX_SAVED_FILES
+from ioai_core.sandbox.launch import start_spares
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import new_folder, whole, write_whole
 from ioai_core.types.records import RunRecord, VerifyRecord
@@ -81,6 +82,7 @@ def run_solution(
         if text:
             write_whole(folder / name, text)
     write_whole(folder / RECORD, record.model_dump_json(indent=2))
+    start_spares()
     return record
 
 

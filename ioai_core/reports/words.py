@@ -232,6 +232,8 @@ def review_notes(record: ReviewRecord) -> list[str]:
         notes.append(f"It is {stands} your best earlier run, {best}.{noise * bool(gap.size)}")
     elif run.score is not None:
         notes.append("No earlier run has a score on the same data and folds.")
+    if record.mistakes and record.mistakes.subtask:
+        notes.append(f"The mistakes are those of subtask {record.mistakes.subtask}.")
     if record.mistakes is None and not run.error:
         notes.append("No fold scored it, so there are no held-out rows to show.")
     elif record.mistakes and not record.mistakes.slices:

@@ -4,10 +4,13 @@ import builtins
 import contextlib
 import importlib.machinery
 import os
+import random
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+import numpy as np
 
 import ioai_core
 from ioai_core.sandbox.confinement import PROTECTIONS
@@ -27,7 +30,7 @@ _REPLACED = [
 def execute_here(task: Task, scratch: Path) -> Outcome:
     starts: list[tuple[str, float]] = []
     task.prepare()
-    with contextlib.chdir(scratch), _restored(scratch):
+    with contextlib.chdir(scratch), _restored(scratch), _generators_restored():
         start = time.perf_counter()
         task.run(lambda stage: starts.append((stage, time.perf_counter())))
         end = time.perf_counter()
@@ -56,3 +59,14 @@ def _restored(scratch: Path) -> Iterator[None]:
         sys.modules["__main__"], sys.path[:] = main, path
         os.environ.clear()
         os.environ.update(environment)
+
+
+@contextlib.contextmanager
+def _generators_restored() -> Iterator[None]:
+    """A task seeds them, after which a notebook's own search would draw the same again."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+        yield

@@ -12,6 +12,7 @@ import os
 import pickle
 import queue
 import signal
+import sys
 import time
 from typing import IO
 
@@ -28,18 +29,22 @@ MAX_MESSAGES = 1_000
 
 
 def main() -> None:
-    keep(0, 1, fork=False)
+    """Spawned. Its worker starts at once, and imports the libraries that the arguments name."""
+    keep(0, 1, SpawnedTree(sys.argv[1:]))
     os._exit(0)
 
 
-def keep(order_pipe: int, event_pipe: int, fork: bool) -> None:
+def keep(order_pipe: int, event_pipe: int, waiting: SpawnedTree | None = None) -> None:
     orders = os.fdopen(order_pipe, "rb")
     try:
         order: Order = pickle.load(orders)
     except (EOFError, pickle.UnpicklingError):  # Cancelled before it was sent.
+        if waiting:
+            waiting.kill()
         return
-    tree = ForkedTree(order) if fork else SpawnedTree(order)
-    _Keeper(order, tree).keep(orders, event_pipe)
+    if waiting:
+        in_background(lambda: waiting.send(order))  # It reads nothing until it has imported.
+    _Keeper(order, waiting or ForkedTree(order)).keep(orders, event_pipe)
 
 
 class _Keeper:

@@ -4,6 +4,8 @@ This module is imported before all others, so that the servers warm up while the
 """
 
 import atexit
+import collections
+import contextlib
 import functools
 import os
 import shutil
@@ -12,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -29,7 +31,10 @@ _INHERITED = (
 )
 
 LEFTOVERS = "leftovers"
+MAX_SPARES = 6
+"""Enough for five folds and the test set."""
 
+is_last_run = threading.Event()
 _lock = threading.RLock()
 
 
@@ -39,7 +44,19 @@ class _Servers(NamedTuple):
     full: socket.socket
 
 
+class _Spare(NamedTuple):
+    """A spawned keeper whose worker has imported libraries, and waits for its one order."""
+
+    process: "subprocess.Popen[bytes]"
+    orders: IO[bytes]
+    events: IO[bytes]
+    libraries: frozenset[str]
+    environment: dict[str, str]
+
+
 _running: list[_Servers] = []
+_spares: list[_Spare] = []
+_asked_for: collections.deque[Sequence[str]] = collections.deque(maxlen=MAX_SPARES)
 
 
 @functools.cache
@@ -69,11 +86,15 @@ def python_command(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-u", "-X", "utf8", "-c", code, *arguments]
 
 
+def _inherited() -> dict[str, str]:
+    return {
+        name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)
+    }
+
+
 def _start(command: list[str], stdin: int, stdout: int) -> "subprocess.Popen[bytes]":
     """A process with none of this one's memory, and out of reach of Ctrl-C."""
-    environment = {
-        name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)
-    } | {
+    environment = _inherited() | {
         "PYTHONHASHSEED": "0",
         "MPLBACKEND": "Agg",
         # Idle threads spin before they sleep. On a busy machine that slows k-means twentyfold.
@@ -106,21 +127,52 @@ def warm_up() -> None:
 
 def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
     """The pipe that takes a new keeper's order, and the pipe that brings its events."""
+    if not can_fork():
+        with _lock:
+            _asked_for.append(libraries)
+            for each in list(_spares):
+                if each.process.poll() is not None or each.environment != _inherited():
+                    _spares.remove(each)
+                    each.orders.close()
+                    each.events.close()
+            if spare := max(_spares, key=lambda s: len(s.libraries & {*libraries}), default=None):
+                _spares.remove(spare)
+        spare = spare or _spawn(libraries)
+        return spare.orders, spare.events
+    full = any(name.partition(".")[0] in _NEED_FULL for name in libraries)
+    request = " ".join(["import", *libraries]).encode()
+    with _pipes() as (theirs, ours):
+        socket.send_fds(_servers().full if full else _servers().light, [request], theirs)
+    return ours
+
+
+def start_spares() -> None:
+    """Where there is no fork, the next run's workers import while the user reads this one's."""
+    with _lock:
+        if is_last_run.is_set():
+            return
+        wanted = list(_asked_for)[: MAX_SPARES - len(_spares)]
+        _spares.extend(map(_spawn, wanted))
+        _asked_for.clear()
+
+
+def _spawn(libraries: Sequence[str]) -> _Spare:
+    with _pipes() as (theirs, ours):
+        keeper = _start(python_command("ioai_core.sandbox.keeper", *libraries), *theirs)
+    threading.Thread(target=keeper.wait, daemon=True).start()
+    return _Spare(keeper, *ours, frozenset(libraries), _inherited())
+
+
+@contextlib.contextmanager
+def _pipes() -> Iterator[tuple[list[int], tuple[IO[bytes], IO[bytes]]]]:
+    """A keeper's ends of the pipes for orders and events, which are then closed, and ours."""
     their_orders, orders = os.pipe()
     events, their_events = os.pipe()
     try:
-        if can_fork():
-            full = any(name.partition(".")[0] in _NEED_FULL for name in libraries)
-            request = " ".join(["import", *libraries]).encode()
-            server = _servers().full if full else _servers().light
-            socket.send_fds(server, [request], [their_orders, their_events])
-        else:
-            keeper = _start(python_command("ioai_core.sandbox.keeper"), their_orders, their_events)
-            threading.Thread(target=keeper.wait, daemon=True).start()
+        yield [their_orders, their_events], (os.fdopen(orders, "wb"), os.fdopen(events, "rb"))
     finally:
         os.close(their_orders)
         os.close(their_events)
-    return open(orders, "wb"), open(events, "rb")
 
 
 def _servers() -> _Servers:
@@ -160,4 +212,9 @@ def _stop_servers() -> None:
 def _shut_down(folder: Path, owner: int) -> None:
     if os.getpid() == owner:
         _stop_servers()
+        for spare in _spares:
+            spare.orders.close()
+        for spare in _spares:  # Windows removes no folder that a process is in.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                spare.process.wait(5)
         shutil.rmtree(folder, ignore_errors=True)

@@ -87,7 +87,7 @@ def _become_keeper(orders: int, events: int) -> None:
     try:
         for inherited in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(inherited, signal.SIG_DFL)
-        keeper.keep(orders, events, fork=True)
+        keeper.keep(orders, events)
     except Exception:
         traceback.print_exc()
     finally:

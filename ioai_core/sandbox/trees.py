@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
@@ -111,20 +112,23 @@ class ForkedTree(Tree):
 class SpawnedTree(Tree):
     """Any system. Members are remembered once seen, and orphans are known by a variable."""
 
-    def __init__(self, order: Order) -> None:
-        self._mark = str(order.scratch)
+    def __init__(self, libraries: Sequence[str]) -> None:
+        self._mark = os.urandom(8).hex()
         self._process = subprocess.Popen(
-            python_command("ioai_core.sandbox.worker"),
+            python_command("ioai_core.sandbox.worker", *libraries),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=os.environ | {_MARK: self._mark, "JOBLIB_TEMP_FOLDER": self._mark},
+            env=os.environ | {_MARK: self._mark, "JOBLIB_TEMP_FOLDER": os.getcwd()},
         )
-        assert self._process.stdin and self._process.stdout and self._process.stderr
+        assert self._process.stdout and self._process.stderr
         self.pid = self._process.pid
         self.messages, self.prints = self._process.stdout, self._process.stderr
         self._seen: set[psutil.Process] = set()
-        with self._process.stdin as pipe:
+
+    def send(self, order: Order) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError), self._process.stdin as pipe:
             pickle.dump(order, pipe)
 
     def exit_code(self) -> int | None:

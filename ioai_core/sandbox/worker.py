@@ -1,5 +1,6 @@
 """A worker's life: open the inputs, give up its rights, start the clock, run the task."""
 
+import contextlib
 import faulthandler
 import gc
 import os
@@ -20,6 +21,9 @@ _SET_TO_SCRATCH = (
 
 
 def main() -> None:
+    gc.disable()  # Collections slow the imports.
+    with contextlib.redirect_stdout(sys.stderr):
+        preload(sys.argv[1:])
     order = pickle.load(sys.stdin.buffer)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     work(order, confine=False)

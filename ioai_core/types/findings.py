@@ -30,7 +30,7 @@ class Groups(Finding):
 
 
 class OfColumns(Finding):
-    kind: Literal["constant", "leak"]
+    kind: Literal["constant", "leak", "pair"]
     columns: list[Column]
 
 

@@ -32,6 +32,8 @@ class WorstRow(Frozen):
 
 
 class Mistakes(Frozen):
+    subtask: str | None = None
+    """Where the problem has several."""
     slices: list[Slice]
     worst: list[WorstRow]
     confusion: Confusion | None = None

@@ -1,12 +1,15 @@
 """The settings of what a hook gave, which its source alone may not show."""
 
+import functools
 import inspect
+import sys
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-MAX_SETTINGS, MAX_LETTERS = 300, 120
+MAX_SETTINGS, MAX_LETTERS, MAX_DEPTH = 300, 120, 2
 
 
 def settings_of(thing: Any, role: str) -> dict[str, str]:
@@ -18,22 +21,35 @@ def settings_of(thing: Any, role: str) -> dict[str, str]:
     return own | {name: text[:MAX_LETTERS] for name, text in pairs[:MAX_SETTINGS] if text}
 
 
-def _named_values(thing: Any) -> Iterator[tuple[str, Any]]:
-    if hasattr(thing, "get_params"):
-        yield from thing.get_params().items()
-        return
-    if not inspect.isfunction(thing):
-        yield from (getattr(thing, "keywords", None) or vars(thing)).items()
+def _named_values(thing: Any, depth: int = MAX_DEPTH) -> Iterator[tuple[str, Any]]:
+    for name, value in _own_values(thing).items():
+        yield name, value
+        # An estimator lists those within it itself.
+        is_listed = hasattr(thing, "get_params") and hasattr(value, "get_params")
+        if depth and not is_listed and _has_settings(value):
+            yield from ((f"{name}__{key}", each) for key, each in _named_values(value, depth - 1))
+
+
+def _has_settings(value: Any) -> bool:
+    """An estimator, a namespace, or a function, class or object of the solution's own."""
+    home = sys.modules.get(getattr(value, "__module__", None) or "")
+    is_own = hasattr(value, "__module__") and getattr(home, "__spec__", None) is None
+    is_estimator = hasattr(value, "get_params") and not isinstance(value, type)
+    return is_estimator or is_own or isinstance(value, SimpleNamespace | functools.partial)
+
+
+def _own_values(thing: Any) -> dict[str, Any]:
+    if hasattr(thing, "get_params") and not isinstance(thing, type):
+        return dict(thing.get_params())
+    values = getattr(thing, "keywords", None) or getattr(thing, "__dict__", {})
+    values = {name: value for name, value in values.items() if not name.startswith("_")}
     methods = [thing] if inspect.isfunction(thing) else list(vars(type(thing)).values())
     for function in filter(inspect.isfunction, methods):
         used = inspect.getclosurevars(function)
-        values = {**used.globals, **used.nonlocals}
         parameters = inspect.signature(function).parameters.values()
+        values |= {**used.globals, **used.nonlocals}
         values |= {each.name: each.default for each in parameters if each.default is not each.empty}
-        for name, value in values.items():
-            if hasattr(value, "get_params") and not isinstance(value, type):
-                yield from ((f"{name}__{key}", each) for key, each in value.get_params().items())
-            yield name, value
+    return values
 
 
 def _spelt(value: Any) -> str | None:

@@ -21,6 +21,7 @@ from ioai_core.worker.slips import Slip, describe
 REPORT, PLACES = "ioai-report.json", "ioai-places.json"
 ROOT = "ioai-root"
 """The folder in a worker's scratch folder that stands for the judge's whole disk."""
+_OUR_FOLDER = str(Path(__file__).parents[1])
 EnterStage = Callable[[str], None]
 
 
@@ -95,5 +96,12 @@ def _post_mortem(error: BaseException) -> None:
         raise error
     if isinstance(error, Exception) and not isinstance(error, Slip | bdb.BdbQuit):
         print(*traceback.format_exception_only(error), "Type q to leave the debugger.", sep="")
+        level, libraries = error.__traceback__, (sys.prefix, sys.base_prefix, _OUR_FOLDER)
+        last_own = None
+        while level:
+            is_own = not level.tb_frame.f_code.co_filename.startswith(libraries)
+            last_own, level = level if is_own else last_own, level.tb_next
+        if last_own:  # So that the debugger opens on the solution's line, and not in pandas.
+            last_own.tb_next = None
         with contextlib.suppress(OSError, EOFError, NotImplementedError):  # Nobody can type.
             pdb.post_mortem(error.__traceback__)

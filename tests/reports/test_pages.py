@@ -42,7 +42,7 @@ def visit():
 def test_each_finding_has_a_picture_in_the_pages_ink(visit, alpaca_data):
     record = ioai_core.explore("alpaca", data=alpaca_data)
     page = visit(record.page)
-    assert page.locator("section svg").count() == len(record.findings) >= 4
+    assert page.locator("section svg").count() == len([record.target, *record.findings]) >= 5
     ink = page.locator("svg text").first.evaluate("text => getComputedStyle(text).fill")
     assert ink == page.evaluate("getComputedStyle(document.body).color")
     assert record.findings[0].sentence in record._repr_html_()
@@ -74,6 +74,7 @@ def test_the_leaderboard_links_to_feedback(visit, tmp_path):
 
 
 @pytest.mark.parametrize("width", [360, 1200])
+@pytest.mark.slow
 def test_the_standings_clip_nothing_and_show_no_path_of_the_coachs(visit, tmp_path, width):
     plugin = write_plugin(tmp_path / "toy")
     long = f"raise ValueError({str(plugin / 'data')!r} + ' is where' + ' it went wrong' * 10)"

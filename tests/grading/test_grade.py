@@ -227,6 +227,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_scores(toy):
     assert len(stored()) == 8
 
 
+@pytest.mark.slow
 def test_a_handout_runs_anywhere_and_holds_no_secret():
     cli("handout", "segment", "out.zip")
     with zipfile.ZipFile("out.zip") as archive:

@@ -37,6 +37,7 @@ def write_pickles(source, folder, convert=np.array, protocol=4):
         {"sizes": [30, 60, 90, 5], "noise": 0.05},
     ],
 )
+@pytest.mark.slow
 def test_the_worked_answer_reaches_the_floor_on_other_layouts(tmp_path, layout):
     floor = hidden_copies(tmp_path, **layout, rows=4000)[1]
     assert ioai_core.run("alpaca", data=tmp_path).score < 1.06 * floor

@@ -46,6 +46,7 @@ def test_installed_problems_pass(problem, alpaca_data):
 
 
 @pytest.mark.parametrize("template", ["regression", "classification", "clustering", "features"])
+@pytest.mark.slow
 def test_templates_pass(template):
     cli("new", "My Problem", "--template", template)
     record = ioai_core.check("My Problem")
@@ -91,6 +92,7 @@ def test_every_kind_of_rule_is_tried(tmp_path):
     assert record.passed, failures(record)
 
 
+@pytest.mark.slow
 def test_one_line_runs_the_suite_under_pytest_and_the_command_exits_1(tmp_path):
     write_plugin(tmp_path / "toy", reference=LEAST_SQUARES.replace("@ self", "@ -self"))
     write_files(".", {"test_it.py": "import ioai_core\ntest_it = ioai_core.contract_tests('toy')"})

@@ -94,6 +94,7 @@ def test_a_perfect_solution_is_perfect_where_a_class_is_rare(tmp_path, scorer):
 
 
 @pytest.mark.parametrize("groups", [15, 60])
+@pytest.mark.slow
 def test_equal_solutions_on_grouped_rows_differ_by_noise_19_times_in_20(groups):
     rng, rmse = np.random.default_rng(0), ioai_core.scorers.rmse()
     of_row = np.repeat(np.arange(groups), 20)

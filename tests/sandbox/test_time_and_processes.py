@@ -122,6 +122,7 @@ def test_an_unflushed_print_survives_a_hang(on_toy, capsys):
     assert (record.folder / "output.txt").read_text() == "got this far"
 
 
+@pytest.mark.slow
 def test_ending_at_the_deadline_is_a_score_or_a_timeout(on_toy):
     outcomes = set()
     for step in range(50):

@@ -4,6 +4,7 @@ from support import LEAST_SQUARES, ZEROS, cli_json, write_files, write_plugin
 import ioai_core
 
 
+@pytest.mark.slow
 def test_alpaca_gives_the_write_ups_table():
     rows = ioai_core.compare("alpaca").rows
     ranked, apart = [row for row in rows if row.rank], [row for row in rows if not row.rank]

@@ -29,6 +29,7 @@ NOISE = RNG.normal(size=600)
     ],
     ids=["large", "product", "exponential"],
 )
+@pytest.mark.slow
 def test_it_comes_near_the_noise(new, y, words, most):
     save(train=ROWS.assign(y=y)[:500], test=ROWS[500:])
     new("files", "--metric", "mae")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ZEROS, cli, cli_json, eventually, write_files, write_plugin
+from support import ZEROS, alive, cli, cli_json, eventually, write_files, write_plugin
 
 import ioai_core
 from ioai_core.sandbox import system
@@ -130,6 +130,7 @@ def test_what_goes_to_a_cluster_holds_no_path_object(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("package", ["ioai-run", "distributed"])
+@pytest.mark.slow
 def test_a_node_with_another_version_is_named(tmp_path, package):
     distributed = pytest.importorskip("distributed")
     metadata = {f"{package.replace('-', '_')}-0.0.1.dist-info/METADATA": "Version: 0.0.1"}
@@ -140,3 +141,22 @@ def test_a_node_with_another_version_is_named(tmp_path, package):
         address = cluster.scheduler_address
         done = cli("grade", write_plugin(tmp_path / "toy"), "class", "--cluster", address, status=2)
     assert f"has {package} 0.0.1. Install" in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_a_spare_worker_serves_one_job_and_ends_with_its_owner(portable):
+    write_plugin(Path("toy"))
+    marks = "import os, sys\nprint(os.getpid(), hasattr(sys, 'mark'))\nsys.mark = 1\n" + ZEROS
+    caller = """
+import ioai_core, psutil
+for _ in range(3):
+    waiting = [p.pid for p in psutil.Process().children(recursive=True)]
+    print(*(ioai_core.run("toy", solution="mine.py").folder / "output.txt").read_text().split())
+print(*waiting)
+print(*(p.pid for p in psutil.Process().children(recursive=True)))
+"""
+    write_files(".", {"mine.py": marks})
+    *jobs, used, left = subprocess.check_output(
+        [sys.executable, "-c", caller], text=True
+    ).splitlines()
+    assert len(set(jobs)) == 3 and all(job.endswith("False") for job in jobs)
+    assert used and left and not alive(map(int, f"{used} {left}".split()))

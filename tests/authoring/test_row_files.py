@@ -128,6 +128,7 @@ def test_hidden_files_lose_their_class(new, test, flags):
         ("{role}_images/{n}.png", "{n}.png", False),
     ],
 )
+@pytest.mark.slow
 def test_a_column_that_names_files(new, path, cell, has_test_table):
     tables = {}
     for role, count in [("train", 60), ("test", 7)]:
@@ -174,6 +175,7 @@ def test_test_files_whose_paths_tell_their_labels_fail_a_check(new, path, rows):
 
 @pytest.mark.parametrize("labels_in", ["y_train.npy", "train_labels.csv"])
 @pytest.mark.parametrize("flags", [[], ["--holdout", "0.25"]])
+@pytest.mark.slow
 def test_arrays(new, labels_in, flags):
     y = np.sort(RNG.integers(3, size=72))
     X = np.array([pixels(CLASSES[n]) for n in y])
@@ -206,6 +208,7 @@ pd.read_csv("sample_submission.csv").assign(label=guess).to_csv("submission.csv"
 
 
 @pytest.mark.parametrize("template", ["images", "text", "subtasks", "called"])
+@pytest.mark.slow
 def test_a_template_passes_its_checks_and_its_handout_runs(template):
     cli("new", "made", "--template", template)
     assert [each for each in ioai_core.check("made").results if each.status != "passed"] == []

@@ -72,6 +72,7 @@ def test_bad_usage_exits_2_and_names_the_cause(arguments, cause):
     assert cause in done.stderr and not done.stdout and len(done.stderr.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_share_one_practice_set_and_never_a_folder(tmp_path):
     slow = f"""
 import shutil, time
@@ -138,6 +139,7 @@ def test_watch_reruns_on_each_save_and_tracks_the_best(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("id,a\n1,2\n")])
+@pytest.mark.slow
 def test_a_damaged_cache_is_rebuilt(tmp_path, monkeypatch, damage):
     monkeypatch.setenv("IOAI_RUN_CACHE", str(tmp_path / "cache"))
     cli("new", "mine")

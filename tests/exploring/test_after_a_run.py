@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 from support import LEAST_SQUARES, ZEROS, cli, cli_json, notebook, save, write_files, write_plugin
 
@@ -124,6 +125,7 @@ def test_a_record_has_what_a_function_closes_over_and_its_libraries(toy):
     assert record.versions["threadpoolctl"] == threadpoolctl.__version__
 
 
+@pytest.mark.slow
 def test_compare_takes_stored_runs_without_running_them(toy):
     first, second = (run(f"print('ran')\n{s}", seed=3) for s in (LEAST_SQUARES, PROGRAM))
     fresh = ioai_core.compare("toy", ["reference", "mine.py"], seed=3)
@@ -141,7 +143,7 @@ def test_compare_takes_stored_runs_without_running_them(toy):
 def test_compare_refuses_other_data_and_other_folds(toy):
     first, other_seed, quick = run(ZEROS), run(ZEROS, seed=1), run(ZEROS, quick=True)
     for other in (other_seed, quick):
-        with pytest.raises(ioai_core.UsageError, match="other folds"):
+        with pytest.raises(ioai_core.UsageError, match=r"other folds|only on fold 1"):
             ioai_core.compare("toy", [first, other])
     write_plugin(Path("toy"), validation="ioai.validation.time_ordered(dataset)")
     with pytest.raises(ioai_core.UsageError, match="other folds"):
@@ -181,3 +183,27 @@ def test_debug_runs_in_this_process_and_leaves_it_as_it_was(toy):
     assert record.score == run(PROGRAM, quick=True).score and record.verdicts == []
     with pytest.raises(ioai_core.UsageError, match="--debug"):
         ioai_core.compare("toy", [record])
+
+
+def test_a_stored_run_is_not_shown_under_another_metric_or_on_other_data(toy):
+    record = run(LEAST_SQUARES)
+    other = write_plugin(Path("other/toy"), validation=KFOLD)
+    pd.read_csv(other / "data/train.csv")[:50].to_csv(other / "data/train.csv", index=False)
+    with pytest.raises(ioai_core.UsageError, match="other data"):
+        ioai_core.compare(other, [record, "reference"])
+    write_plugin(toy, validation=KFOLD, scorer="ioai.scorers.mae()")
+    with pytest.raises(ioai_core.UsageError, match="scored by RMSE"):
+        ioai_core.review(record)
+
+
+def test_debugging_leaves_the_callers_generator_alone(toy):
+    draws = [run(ZEROS, debug=True) and np.random.rand() for _ in range(2)]
+    assert draws[0] != draws[1]
+
+
+def test_settings_inside_a_config_class_or_a_transformers_function_are_kept(toy):
+    cell = {"__name__": "__main__"}
+    exec("class cfg: k = 2\nfeatures = lambda X, power=1: X.iloc[:, :cfg.k] ** power", cell)
+    features = FunctionTransformer(cell["features"])
+    settings = ioai_core.run("toy", features=features, model=Ridge()).settings
+    assert (settings["features.func__cfg__k"], settings["features.func__power"]) == ("2", "1")

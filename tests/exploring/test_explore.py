@@ -59,6 +59,7 @@ def test_the_two_columns_that_sum_to_the_bike_count():
     assert (first.kind, first.columns) == ("leak", ["casual", "registered"])
 
 
+@pytest.mark.slow
 def test_pure_noise_seldom_gives_a_finding():
     alarms = 0
     for seed in range(40):
@@ -104,13 +105,14 @@ def test_tiny_wordy_or_empty_columns_do_no_harm(rows, has_classes):
 @pytest.mark.parametrize(
     ("contest", "first", "least", "others"),
     [
-        ("kaggle-bike-sharing", "the hour of datetime", 0.5, {"leak"}),
+        ("kaggle-bike-sharing", "the hour of datetime", 0.5, {"leak", "terms"}),
         ("roai-smart-cargo", "Distance", 0.99, set()),
         ("onia-steam-prices", "the wording of Publishers", 0.15, {"spikes", "shift"}),
         ("ojia-calories", "Duration", 0.9, {"terms", "log", "shift"}),
         ("kaggle-leaf", "shape16", 0.01, set()),
     ],
 )
+@pytest.mark.slow
 def test_real_contests_get_the_obvious_finding_and_no_false_one(contest, first, least, others):
     found = by_kind(ioai_core.explore(CONTESTS / contest).findings)
     name, share = next(iter(found["columns"].shares.items()))
@@ -139,3 +141,37 @@ def test_a_folder_with_no_test_table_and_the_targets_shape():
     save(train=pd.DataFrame({"a": range(100), "y": [0] * 90 + [1] * 10}))
     record = ioai_core.explore("files", target="y")
     assert "0 with 90.0%" in record.target.sentence and "90.0%" in record.page.read_text()
+
+
+def four_columns(rows=800):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 10, (rows, 3)), columns=list("abc"))
+    return X.assign(g=rng.choice(list("pq"), rows)), rng.normal(size=rows)
+
+
+def test_a_product_that_is_an_input_already_is_not_named():
+    X, noise = four_columns()
+    X["ratio"] = X.a / X.b
+    found = search(X, (100 * X.a + 5 * X.ratio * X.c + noise).to_numpy())
+    assert [term.term for term in found["terms"].terms] == ["c*ratio"]
+
+
+def test_gaps_that_tell_are_named_and_not_taken_for_a_square():
+    X, noise = four_columns()
+    found = search(
+        X.assign(c=X.c.where(X.b > 4)).drop(columns="b"), 10 * (X.b <= 4).to_numpy() + noise
+    )
+    assert "terms" not in found and "add_indicator" in found["columns"].next_step
+
+
+def test_effects_that_depend_on_each_other():
+    X, noise = four_columns()
+    assert search(X, ((X.a > 5) ^ (X.b > 6)).to_numpy(), True)["pair"].columns == ["a", "b"]
+    slopes = np.where(X.g == "p", 1, -1) * X.a.to_numpy()
+    assert search(X, slopes + noise)["pair"].columns == ["a", "g"]
+    assert "pair" not in search(X, (X.a + 5 * (X.g == "p") + noise).to_numpy())
+
+
+def test_the_column_that_tells_a_rare_class():
+    X, noise = four_columns()
+    assert search(X, (X.c + 3 * noise > 13).to_numpy(), True)["columns"].columns == ["c"]

@@ -191,6 +191,7 @@ def rows_of(file):
 
 
 @pytest.mark.parametrize("with_column", [True, False])
+@pytest.mark.slow
 def test_new_reads_the_subtasks_off_the_sample(parts, with_column):
     sample = run(parts, MODEL + QUESTIONS).submission.read_text()
     test = pd.read_csv(parts / "data/test.csv").rename(columns={"part": "Subtask"})
