@@ -57,7 +57,9 @@ def cli(*arguments: object, status: int = 0) -> Callable[[], str]:
 def watching(file: Path, *arguments: str) -> Iterator[Callable[[str], None]]:
     """A function that saves the file, and returns when --watch has shown its score."""
     command = [str(installed("ioai-run")), *arguments, "--solution", str(file), "--watch"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as watcher:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as watcher:
 
         def wait() -> None:
             assert watcher.stdout and "Best" in next(n for n in watcher.stdout if "Waiting" in n)

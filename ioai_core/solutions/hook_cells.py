@@ -69,6 +69,8 @@ def names_in(cells: Mapping[int, str]) -> dict[str, int]:
 
 def overriding_cell(name: str, run: Mapping[int, str], others: Mapping[int, str]) -> Failure | None:
     """Jupyter would give the hooks what a cell that is not run has set, and so another score."""
+    if not others:
+        return None
     repeats = {ast.dump(statement) for cell in run.values() for statement in parse(cell).body}
     last_set = {each: number for number, cell in run.items() for each in _bound_by(cell)}
     in_functions = {each for cell in run.values() for each in _globals_read(cell, top=False)}

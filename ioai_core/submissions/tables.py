@@ -175,19 +175,26 @@ class Long(WithSubtasks):
 
 def write_columns(path: Path, names: Sequence[str] | None, columns: Iterable[Array]) -> None:
     """Writes a CSV file. Numbers keep every digit."""
+    columns = list(columns)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         if names:
             writer.writerow(names)
-        writer.writerows(zip(*map(_cells, columns), strict=True))
+        rows = zip(*map(_cells, columns), strict=True)
+        if all(map(_is_numbers, columns)):  # Nothing needs quotes, and this is thrice as fast.
+            file.write("\n".join([*map(",".join, rows), ""]))
+        else:
+            writer.writerows(rows)
 
 
-def _cells(column: Any) -> list[object]:
-    if isinstance(column, list):
-        return column
-    if column.dtype.kind == "f" and len(column):  # The digits of repr, ten times as fast.
-        return list(to_json(column.tolist()).decode()[1:-1].split(","))
-    return list(column.tolist())
+def _is_numbers(column: Any) -> bool:
+    return not isinstance(column, list) and column.dtype.kind in "iuf" and len(column) > 0
+
+
+def _cells(column: Any) -> list[Any]:
+    if _is_numbers(column):  # The digits of repr, ten times as fast.
+        return to_json(column.tolist()).decode()[1:-1].split(",")
+    return column if isinstance(column, list) else list(column.tolist())
 
 
 def _write_with_ids(
