@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
@@ -116,13 +117,14 @@ class Desk:
         return self._score(stored[1]).marks if stored else []
 
     def prints_of_starters(self, executor: Executor) -> set[str]:
-        prints = set[str]()
-        for starter in self.handout.starters:
+        def prints_of(starter: Solution) -> set[str]:
             try:
-                prints |= self._judged(starter.name, starter, executor, keep=False).prints
+                return set(self._judged(starter.name, starter, executor, keep=False).prints)
             except (Refused, PluginError):
-                continue
-        return prints
+                return set()
+
+        with ThreadPoolExecutor(executor.capacity) as pool:
+            return set[str]().union(*pool.map(prints_of, self.handout.starters))
 
     def _judged(
         self, name: str, content: Solution | Path, executor: Executor, keep: bool = True

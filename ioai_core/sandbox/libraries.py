@@ -90,12 +90,16 @@ def preload(modules: Iterable[str]) -> None:
 
 
 def _finish_lazy_imports() -> None:
-    """scikit-learn imports more when it first sees a table, which each job would pay for anew."""
-    if "sklearn" in sys.modules and sys.modules.get("pandas"):
-        import pandas as pd
+    """scikit-learn imports and searches more at first sight of data, which each job would redo."""
+    if "sklearn" in sys.modules:
+        import numpy as np
         from sklearn.preprocessing import FunctionTransformer
 
-        FunctionTransformer(validate=True).fit_transform(pd.DataFrame({"a": [0.0], "b": [0]}))
+        samples = [np.zeros((1, 2))]
+        if pd := sys.modules.get("pandas"):
+            samples.append(pd.DataFrame({"a": [0.0], "b": [0]}))
+        for sample in samples:
+            FunctionTransformer(validate=True).fit_transform(sample)
 
 
 def cap_threads(count: int) -> None:
