@@ -143,19 +143,6 @@ def class_of_30() -> None:
         versus("On hidden answers: one fit each, to RAMP's four", hidden, "`ramp-test`", ramp)
 
 
-def national_round() -> None:
-    make_data(103)
-    times, peaks = [], []
-    for size in (100, 1000):
-        write_class(size, f"class{size}")
-        arguments = (f"class{size}", "--answers", "data/answers.csv")
-        times.append(seconds(cli(*GRADE, f"timed{size}", *arguments)))
-        command = (installed("ioai-run"), *GRADE, f"weighed{size}", *arguments)
-        peaks.append(peak_megabytes(*command, whole_tree=False))
-    versus("`grade`, 1,000 entrants", times[1], "ten times 100", 10 * times[0])
-    versus("The referee's private memory there", peaks[1], "with 100", peaks[0], "MB")
-
-
 def torch_notebooks() -> None:
     requires("torch")
     notebooks("small PyTorch", [("", "Tanh", "{} * 8"), ("", "ReLU", "{} * 16")], TORCH_PROGRAM)

@@ -1,28 +1,12 @@
-"""Large tables, and the real contests."""
+"""Large tables."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import ioai_core
-from benchmarks.harness import cli, race, seconds, shared, show, versus
-
-CONTESTS = {
-    "onia-steam-prices": [
-        "--metric",
-        "mae",
-        "--submission",
-        "no-id",
-        "--answers",
-        "dataset_eval_t.csv",
-    ],
-    "roai-smart-cargo": ["--metric", "mae"],
-    "roai-patient-status": ["--metric", "precision:Dead"],
-    "kaggle-bike-sharing": ["--metric", "rmsle"],
-    "kaggle-leaf": [],
-}
+from benchmarks.harness import race, versus
 
 
 def million_rows() -> None:
@@ -59,15 +43,3 @@ def _submission_times(rows: int) -> list[float]:
     return race(
         lambda: form.write(path, values, shuffled), lambda: form.read(path, ordered), rounds=3
     )
-
-
-def contests() -> None:
-    for name, flags in CONTESTS.items():
-        spent = seconds(cli("new", name, "--from", shared(f"contests/{name}"), *flags))
-        spent += seconds(cli(name))
-        record = json.loads(next(Path("runs").glob(f"*{name}*/run.json")).read_text())
-        result = f"{spent:.0f} s; {record['metric']} {record['score']:.4g} on the folds"
-        for answers in Path(name).glob("private/*"):
-            score = ioai_core.verify(name, record["submission"], answers=answers).score
-            result += f", {score:.4g} on the test labels"
-        show(f"`new --from` and a run: {name}", result)

@@ -24,7 +24,7 @@ _LABELS = re.compile(r"label|target|(?<![a-z])y(?![a-z])")
 
 
 @dataclass(frozen=True)
-class Arrays:
+class ArrayContest:
     train: Path
     test: Path | None
     labels: Path | None
@@ -85,7 +85,7 @@ class Arrays:
         return ", ".join(sorted(path.name for path in data.iterdir()))
 
 
-def arrays_in(folder: Path, flags: Flags) -> Arrays | None:
+def arrays_in(folder: Path, flags: Flags) -> ArrayContest | None:
     """None unless the arrays are all that there is to learn from."""
     given = {
         role: given_file(folder, name)
@@ -109,7 +109,7 @@ def arrays_in(folder: Path, flags: Flags) -> Arrays | None:
         raise UsageError(
             "There is no test array. Give --test FILE, or cut one with --holdout 0.25."
         )
-    return Arrays(
+    return ArrayContest(
         given.get("train") or the_one(train, "training array", "--train"),
         given.get("test") or (the_one(test, "test array", "--test") if test else None),
         the_one(labels, "array of training labels", "--train") if labels else None,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ioai_core.authoring.arrays import Arrays, arrays_in
+from ioai_core.authoring.arrays import ArrayContest, arrays_in
 from ioai_core.authoring.class_folders import ClassFolders, with_role
 from ioai_core.authoring.files import ContestFiles, Flags, find_files, unpacked
 from ioai_core.authoring.sample import Sample
@@ -27,7 +27,7 @@ class Tabled:
     folder: Path
     flags: Flags
     """As they fit that folder."""
-    arrays: Arrays | None = None
+    arrays: ArrayContest | None = None
     """Those whose rows its tables stand for."""
     decisions: dict[str, str] = field(default_factory=dict)
 

@@ -12,7 +12,7 @@ from ioai_core.exploring.trials import Trial, gain, worth_of
 from ioai_core.exploring.view import FALSE_ALARM, View, filled, label, surprising
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array
-from ioai_core.types.findings import NoiseFloor, Term, Terms
+from ioai_core.types.findings import NoiseFloor, Products, Term
 
 MAX_LINEAR, MAX_MULTIPLIED, MAX_LISTED, ROWS_PER_TERM = 100, 20, 10, 10
 LEAST_GAIN = 0.04
@@ -42,7 +42,7 @@ def least_squares(columns: Array, y: Array) -> Fit:
     return Fit(coefficients / spreads, t, float(np.sqrt(variance)))
 
 
-def term_findings(view: View, copies: Copies | None) -> Iterator[Terms | NoiseFloor]:
+def term_findings(view: View, copies: Copies | None) -> Iterator[Products | NoiseFloor]:
     if (y := view.values) is None or len(y) < 5 * ROWS_PER_TERM or not y.std():
         return
     names, Z = _inputs(view, copies, y)
@@ -125,9 +125,9 @@ def _with_products(Z: Array, pairs: list[tuple[int, int]]) -> Array:
     return np.column_stack([Z, *(Z[:, a] * Z[:, b] for a, b in pairs)])
 
 
-def _terms_finding(terms: list[Term], tried: int, before: Array, after: Array) -> Terms:
+def _terms_finding(terms: list[Term], tried: int, before: Array, after: Array) -> Products:
     names = [term.term for term in terms]
-    return Terms(
+    return Products(
         terms=terms,
         worth=worth_of(gain(before, after)),
         sentence=f"Of {tried} squares and products, these matter most: {some(names, 4)}.",

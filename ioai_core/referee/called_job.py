@@ -25,9 +25,9 @@ class CalledJob(Job):
         libraries = [name for name, _ in imports_of(terms.call_source)] + ["pandas"] * is_table(X)
         self.explain.public_names = list(split.files)
         files = split.files | (arrays.files if arrays else {})
-        with self.desk(files, with_labels=not split.is_fold) as desk:
+        with self.worker_folder(files, with_labels=not split.is_fold) as folder:
             task = CallSolution(
-                **self.given(desk),
+                **self.given(folder),
                 source=terms.call_source,
                 flags=terms.problem.flags,
                 model_file=terms.problem.model_file,
@@ -40,16 +40,16 @@ class CalledJob(Job):
                 needs=dict(needs),
                 rows=split.size,
             )
-            report = self.work(task, desk.scratch, self.libraries(*libraries), desk.laid_out)
+            report = self.work(task, folder.scratch, self.libraries(*libraries), folder.laid_out)
             try:
                 limit = next(iter(split.expected.values())).max_bytes
-                answers = results.read_values(desk.scratch, questions.ANSWERS, dict, limit)
+                answers = results.read_values(folder.scratch, questions.ANSWERS, dict, limit)
                 answers = {n: a for n, a in answers.items() if n not in terms.predicted}
                 predictions = in_rows(answers, split, list(terms.predicted))
                 for place, name in enumerate(needs):
                     if name in report.answered:
                         of_all_rows = results.read_predictions(
-                            desk.scratch, report, split.size, split.expected[name], str(place)
+                            folder.scratch, report, split.size, split.expected[name], str(place)
                         )
                         predictions[name] = take(of_all_rows, split.places[name])
             except Slip as slip:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ioai_core.referee import results
 from ioai_core.referee.answers import in_rows
-from ioai_core.referee.job import Desk, Failed, Job
+from ioai_core.referee.job import Failed, Job, WorkerFolder
 from ioai_core.referee.shared_features import Made
 from ioai_core.sandbox import client
 from ioai_core.types.attempt import Output, worst_of
@@ -85,20 +85,20 @@ class HooksJob(Job):
         to_predict = [self.stage(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
         train = self.stage((training, "X"), lambda: training.inputs(arrays.X)) if training else None
         is_apart = bool(rules.model) or not rules.supervised_features
-        with self.desk(arrays.files) as desk:
+        with self.worker_folder(arrays.files) as folder:
             task = fitting.UseHooks(
-                **self.given(desk) | fit.for_hooks,
+                **self.given(folder) | fit.for_hooks,
                 labels=fit.labels if rules.supervised_features else None,
                 train=train,
                 to_predict=to_predict,
                 features_only=is_apart,
             )
-            report = self._use_hooks(task, desk, fit)
+            report = self._use_hooks(task, folder, fit)
             if report.declined:
                 return None, report.by_subtask
             if is_apart:
-                return self._model_on(fit, self._features_in(desk), report)
-            return self._predictions(desk.scratch, report, fit), report.by_subtask
+                return self._model_on(fit, self._features_in(folder), report)
+            return self._predictions(folder.scratch, report, fit), report.by_subtask
 
     def _settings(self, name: str, split: Split) -> dict[str, Any]:
         model = self.rules.model
@@ -135,14 +135,14 @@ class HooksJob(Job):
             self.stage(id(X_test), lambda: X_test),
         ]
         self.spent, self.measured = 0, {}
-        with self.desk(fit.arrays.files, is_shared=True) as desk:
-            given = self.given(desk) | fit.for_hooks
+        with self.worker_folder(fit.arrays.files, is_shared=True) as folder:
+            given = self.given(folder) | fit.for_hooks
             task = ShareFeatures(
                 **given, labels=None, train=None, to_predict=rows, features_only=True
             )
             try:
-                report = self._use_hooks(task, desk, fit)
-                file = None if report.declined else self._features_in(desk).rename(keep_as)
+                report = self._use_hooks(task, folder, fit)
+                file = None if report.declined else self._features_in(folder).rename(keep_as)
             except Failed as failed:
                 return Made(results.Report(), self.measured, failure=failed.failure)
         return Made(report, self.measured, file)
@@ -167,21 +167,21 @@ class HooksJob(Job):
                 last = self.work(ruled, scratch, [model.estimator])
                 self.measured["model"] = last.model or ""
                 return self._predictions(scratch, last, fit), first.by_subtask
-        with self.desk(fit.arrays.files) as desk:
-            given = self.given(desk) | fit.for_hooks | made
+        with self.worker_folder(fit.arrays.files) as folder:
+            given = self.given(folder) | fit.for_hooks | made
             task = fitting.UseHooks(**given, train=None, to_predict=[], features_only=False)
-            last = self._use_hooks(task, desk, fit)
-            predictions = None if last.declined else self._predictions(desk.scratch, last, fit)
+            last = self._use_hooks(task, folder, fit)
+            predictions = None if last.declined else self._predictions(folder.scratch, last, fit)
             return predictions, last.by_subtask
 
-    def _use_hooks(self, task: fitting.UseHooks, desk: Desk, fit: _Fit) -> results.Report:
+    def _use_hooks(self, task: fitting.UseHooks, folder: WorkerFolder, fit: _Fit) -> results.Report:
         files = filter(None, [task.train, *task.to_predict])
         size = sum(file.path.stat().st_size for file in files)
         libraries = self.libraries(*["pandas"] * is_table(fit.arrays.X_test))
-        return self.work(task, desk.scratch, libraries, desk.laid_out, size)
+        return self.work(task, folder.scratch, libraries, folder.laid_out, size)
 
-    def _features_in(self, desk: Desk) -> Path:
-        if (file := client.result_file(desk.scratch, fitting.FEATURES)) is None:
+    def _features_in(self, folder: WorkerFolder) -> Path:
+        if (file := client.result_file(folder.scratch, fitting.FEATURES)) is None:
             self.slip(Slip("Its features did not arrive."), "features")
         return file
 
@@ -202,12 +202,14 @@ class HooksJob(Job):
             name: self.stage((split, name), lambda table=table: table)  # type: ignore[misc]
             for name, table in split.tables.items()
         }
-        with self.desk(split.files, with_labels=not split.is_fold) as desk:
-            task = questions.AnswerQuestions(**self.given(desk), tables=tables)
-            self.work(task, desk.scratch, self.libraries(*["pandas"] * bool(tables)), desk.laid_out)
+        with self.worker_folder(split.files, with_labels=not split.is_fold) as folder:
+            task = questions.AnswerQuestions(**self.given(folder), tables=tables)
+            self.work(
+                task, folder.scratch, self.libraries(*["pandas"] * bool(tables)), folder.laid_out
+            )
             try:
                 limit = next(iter(split.expected.values())).max_bytes
-                given = results.read_values(desk.scratch, questions.ANSWERS, dict, limit)
+                given = results.read_values(folder.scratch, questions.ANSWERS, dict, limit)
                 return in_rows(given, split, predicted)
             except Slip as slip:
                 self.slip(slip, "questions")

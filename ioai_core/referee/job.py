@@ -84,7 +84,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Desk:
+class WorkerFolder:
     """One worker's folder."""
 
     scratch: Path
@@ -145,9 +145,9 @@ class Job(abc.ABC):
     def produce(self, split: Split, is_last: bool) -> Output: ...
 
     @contextlib.contextmanager
-    def desk(
+    def worker_folder(
         self, files: Files | None = None, with_labels: bool = False, is_shared: bool = False
-    ) -> Iterator[Desk]:
+    ) -> Iterator[WorkerFolder]:
         allowed = {place: Path(path) for place, path in self.terms.allowed_paths.items()}
         files = {place: p for place, p in allowed.items() if place != str(p)} | (files or {})
         home = self.supplies.models | {
@@ -162,14 +162,14 @@ class Job(abc.ABC):
                 scratch, self.terms.problem, self.solution, files, home, with_labels, may_link
             )
             try:
-                yield Desk(scratch, laid_out)
+                yield WorkerFolder(scratch, laid_out)
             finally:
                 if (saved := self.supplies.saved) is not None and (self.is_final or is_shared):
                     laid_out.add_saved(saved, self.terms.submission_name)
 
-    def given(self, desk: Desk) -> dict[str, Any]:
+    def given(self, folder: WorkerFolder) -> dict[str, Any]:
         """What every task that runs the solution's code takes."""
-        workplace = desk.laid_out.workplace
+        workplace = folder.laid_out.workplace
         return {
             "seed": self.terms.seed,
             "code": self.solution.code,

@@ -14,11 +14,11 @@ MAX_CANDIDATES = 10
 class ProgramJob(Job):
     def produce(self, split: Split, is_last: bool) -> Output:
         self.explain.public_names = list(split.files)
-        with self.desk(split.files, with_labels=not split.is_fold) as desk:
-            laid_out = desk.laid_out
-            self.work(RunProgram(**self.given(desk)), desk.scratch, self.libraries(), laid_out)
+        with self.worker_folder(split.files, with_labels=not split.is_fold) as folder:
+            laid_out = folder.laid_out
+            self.work(RunProgram(**self.given(folder)), folder.scratch, self.libraries(), laid_out)
             home, name = laid_out.root / laid_out.workplace.folder, self.terms.submission_name
-            written = [path for path in laid_out.written() if result_file(desk.scratch, path)]
+            written = [path for path in laid_out.written() if result_file(folder.scratch, path)]
             if not (chosen := _candidates(written, home / name)):
                 self.fail(self.explain.no_submission(name, [path.name for path in written]))
             names = {

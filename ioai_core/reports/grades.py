@@ -1,13 +1,13 @@
 """The tables and notes of `grade` and `round`, for the terminal and the pages."""
 
 from ioai_core.errors import some
-from ioai_core.reports.words import Table, gap_of, number, points, verdict_of
+from ioai_core.reports.words import TextTable, gap_of, number, points, verdict_of
 from ioai_core.types.rankings import NOT_RUN, GradeRecord, GradeRow, RoundRecord, RoundRow, Ruling
 
 UNCONFINED = "UNCONFINED: entrants' code could have read the answers or each other."
 
 
-def grade_table(record: GradeRecord) -> Table:
+def grade_table(record: GradeRecord) -> TextTable:
     names = [f"#{each.name}" for each in record.rows[0].subtasks] if record.rows else []
     names *= len(names) > 1
     has_both = record.scored_on != "public test labels"
@@ -22,7 +22,7 @@ def grade_table(record: GradeRecord) -> Table:
     header = ["Rank", "Entrant", record.metric, "Public", "Points", *names]
     numeric = frozenset({0, *range(2, len(header)), len(header) + 1})
     header += ["Gap to above", "Seconds", "File", "Verdict"]
-    return Table(header, list(map(cells, record.rows)), numeric).without_empty_columns()
+    return TextTable(header, list(map(cells, record.rows)), numeric).without_empty_columns()
 
 
 def judged(row: GradeRow) -> str:
@@ -65,7 +65,7 @@ def points_in(row: RoundRow, problem: str, place: int | None) -> float | None:
     return result.subtasks[place].points if result else None
 
 
-def round_table(record: RoundRecord) -> Table:
+def round_table(record: RoundRecord) -> TextTable:
     columns = point_columns(record)
     titles = [title if n is None else title.removeprefix(f"{name} ") for title, name, n in columns]
 
@@ -76,7 +76,7 @@ def round_table(record: RoundRecord) -> Table:
 
     header = ["Rank", "Entrant", "Total", *titles, "Remarks"]
     numeric = frozenset({0, *range(2, len(header) - 1)})
-    return Table(header, list(map(cells, record.rows)), numeric).without_empty_columns()
+    return TextTable(header, list(map(cells, record.rows)), numeric).without_empty_columns()
 
 
 def remarks(row: RoundRow) -> list[str]:

@@ -165,7 +165,7 @@ def round_text(record: RoundRecord) -> str:
 
 
 def _ranking(
-    title: str, table: words.Table, notes: list[str], record: GradeRecord | RoundRecord
+    title: str, table: words.TextTable, notes: list[str], record: GradeRecord | RoundRecord
 ) -> str:
     paths = [record.page, record.spreadsheet, record.page.parent / "feedback"]
     files = zip(("Page", "Spreadsheet", "Feedback"), map(near, paths), strict=True)
@@ -179,7 +179,7 @@ def _ranking(
 
 def check_text(record: CheckRecord) -> str:
     rows = [[result.status, result.check, result.message] for result in record.results]
-    return "\n".join([record.problem, *_table(words.Table(["", "", ""], rows), header=False)])
+    return "\n".join([record.problem, *_table(words.TextTable(["", "", ""], rows), header=False)])
 
 
 def problem_text(
@@ -198,15 +198,15 @@ def problem_text(
             ]
             for each in subtasks
         ]
-        lines += ["", "Subtasks", *_table(words.Table(["", "", ""], rows), header=False)]
+        lines += ["", "Subtasks", *_table(words.TextTable(["", "", ""], rows), header=False)]
     if solutions:
-        table = words.Table(["", ""], [list(pair) for pair in solutions.items()])
+        table = words.TextTable(["", ""], [list(pair) for pair in solutions.items()])
         lines += ["", "Named solutions", *_table(table, header=False)]
     return "\n".join(lines)
 
 
 def new_text(folder: Path, decisions: dict[str, str], failed: list[CheckResult]) -> str:
-    table = words.Table(["", ""], [list(pair) for pair in decisions.items()])
+    table = words.TextTable(["", ""], [list(pair) for pair in decisions.items()])
     path = command_line(str(folder) if len(folder.parts) > 1 else f"./{folder}")
     steps = [f"  ioai-run {path}", f"  ioai-run check {path}"]
     ending = "Edit the marked lines of its plugin.py. Then:"
@@ -230,7 +230,7 @@ def _wrap(text: str, indent: int) -> str:
     return textwrap.fill(plain(text), WIDTH, **margins)  # type: ignore[arg-type]
 
 
-def _table(table: words.Table, header: bool = True) -> Iterable[str]:
+def _table(table: words.TextTable, header: bool = True) -> Iterable[str]:
     rows = [list(map(plain, row)) for row in [table.header] * header + table.rows]
     for row in rows if table.header[-1:] == ["Verdict"] else ():  # The pages have it in full.
         row[-1] = textwrap.shorten(row[-1], MAX_VERDICT, placeholder="...")

@@ -23,16 +23,16 @@ NOISE_NOTE = "A gap marked (noise) is inside the 95% margin of a paired bootstra
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: list[str]
     rows: list[list[str]]
     numeric: frozenset[int] = frozenset()
     """The columns that are set to the right."""
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> "TextTable":
         kept = [place for place in range(len(self.header)) if any(row[place] for row in self.rows)]
         header, *rows = ([row[place] for place in kept] for row in [self.header, *self.rows])
-        return Table(
+        return TextTable(
             header, rows, frozenset(n for n, old in enumerate(kept) if old in self.numeric)
         )
 
@@ -63,7 +63,7 @@ def shortfall(subtasks: list[SubtaskScore]) -> str:
     return ", and ".join(parts)
 
 
-def subtask_table(subtasks: list[SubtaskScore]) -> Table:
+def subtask_table(subtasks: list[SubtaskScore]) -> TextTable:
     """No rows where there is only one, which the score above says all about."""
 
     def cells(each: SubtaskScore) -> list[str]:
@@ -73,7 +73,7 @@ def subtask_table(subtasks: list[SubtaskScore]) -> Table:
 
     header = ["", "Subtask", "Metric", "Score", "Points", "Scored on"]
     rows = list(map(cells, subtasks)) if len(subtasks) > 1 else []
-    return Table(header, rows, frozenset({3, 4})).without_empty_columns()
+    return TextTable(header, rows, frozenset({3, 4})).without_empty_columns()
 
 
 def subtask_faults(subtasks: list[SubtaskScore]) -> list[str]:
@@ -128,7 +128,7 @@ def timings(record: RunRecord) -> str:
     return ", ".join(f"{stage} {seconds:.2f} s" for stage, seconds in spent.items()) + threads
 
 
-def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
+def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> TextTable:
     rows = []
     for verdict in verdicts:
         measured = verdict.measured
@@ -143,7 +143,7 @@ def verdict_table(verdicts: list[Verdict], time_limit: float | None) -> Table:
         rows.append(
             [result, verdict.statement + replaced, f"{measured} {verdict.unit}".strip(), how]
         )
-    return Table(["", "Rule", "Measured", ""], rows)
+    return TextTable(["", "Rule", "Measured", ""], rows)
 
 
 def verdict_of(row: Row, in_full: bool = True) -> str:
@@ -162,7 +162,7 @@ def gap_of(row: Row) -> str:
     return f"{float(f'{row.gap.size:.2g}'):g}" + " (noise)" * row.gap.within_noise
 
 
-def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
+def compare_tables(record: CompareRecord) -> tuple[TextTable, TextTable]:
     """The ranked solutions, and those with no score."""
 
     def shared(row: CompareRow) -> list[str]:
@@ -170,7 +170,7 @@ def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
         return [published, str(row.n_features or ""), f"{row.seconds or 0:.2f}", verdict_of(row)]
 
     names = ["Published", "Features", "Seconds", "Verdict"]
-    ranked = Table(
+    ranked = TextTable(
         ["Rank", "Solution", record.metric, "Points", "Gap to best", *names],
         [
             [str(r.rank), r.solution, number(r.score), points(r.points), gap_of(r), *shared(r)]
@@ -179,7 +179,7 @@ def compare_tables(record: CompareRecord) -> tuple[Table, Table]:
         ],
         frozenset({0, 2, 3, 5, 6, 7}),
     )
-    apart = Table(
+    apart = TextTable(
         ["Not ranked", "Analysis only", *names],
         [[r.solution, number(r.analysis_score), *shared(r)] for r in record.rows if not r.rank],
         frozenset({1, 2, 3, 4}),
@@ -195,26 +195,26 @@ def compare_notes(record: CompareRecord) -> list[str]:
     return notes
 
 
-def slice_table(mistakes: Mistakes, metric: str) -> Table:
+def slice_table(mistakes: Mistakes, metric: str) -> TextTable:
     rows = [
         [each.rows, f"{each.count:,}", number(each.score, 4), number(each.others, 4), each.detail]
         for each in mistakes.slices
     ]
     header = ["The error is largest where", "Rows", metric, "Elsewhere", ""]
-    return Table(header, rows, frozenset({1, 2, 3})).without_empty_columns()
+    return TextTable(header, rows, frozenset({1, 2, 3})).without_empty_columns()
 
 
-def worst_table(worst: list[WorstRow], width: int = 200) -> Table:
+def worst_table(worst: list[WorstRow], width: int = 200) -> TextTable:
     rows = [[r.id, r.truth, r.prediction, textwrap.shorten(r.inputs, width)] for r in worst]
-    return Table(["Worst rows", "Truth", "Prediction", "Inputs"], rows).without_empty_columns()
+    return TextTable(["Worst rows", "Truth", "Prediction", "Inputs"], rows).without_empty_columns()
 
 
-def mix_ups(mistakes: Mistakes) -> Table:
+def mix_ups(mistakes: Mistakes) -> TextTable:
     """The largest cells of the confusion matrix, off its diagonal."""
     classes, counts = (c.classes, c.counts) if (c := mistakes.confusion) else ([], [])
     cells = [(n, a, b) for a, row in enumerate(counts) for b, n in enumerate(row) if n and a != b]
     rows = [[classes[a], classes[b], f"{n:,}"] for n, a, b in sorted(cells, reverse=True)[:3]]
-    return Table(["Class", "Taken for", "Rows"], rows, frozenset({2}))
+    return TextTable(["Class", "Taken for", "Rows"], rows, frozenset({2}))
 
 
 def review_notes(record: ReviewRecord) -> list[str]:
@@ -241,7 +241,7 @@ def review_notes(record: ReviewRecord) -> list[str]:
     return notes
 
 
-def history_table(record: HistoryRecord, spell: Callable[[Path], str] = str) -> Table:
+def history_table(record: HistoryRecord, spell: Callable[[Path], str] = str) -> TextTable:
     def cells(row: HistoryRow) -> list[str]:
         result = row.status if row.score is None else f"{row.metric} {number(row.score)}"
         where = row.scored_on * (row.scored_on != "the folds")
@@ -249,4 +249,4 @@ def history_table(record: HistoryRecord, spell: Callable[[Path], str] = str) -> 
         return [spell(row.folder), row.solution, result, "best" * row.is_best, where, changes]
 
     header = ["Run", "Solution", "Score", "", "On", "What changed"]
-    return Table(header, list(map(cells, record.rows))).without_empty_columns()
+    return TextTable(header, list(map(cells, record.rows))).without_empty_columns()

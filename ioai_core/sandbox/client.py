@@ -16,7 +16,7 @@ from typing import IO
 from ioai_core.errors import MachineError
 from ioai_core.sandbox import launch
 from ioai_core.sandbox.libraries import to_preload
-from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Task
+from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Runnable
 from ioai_core.sandbox.waiting import in_background, next_in
 
 
@@ -69,7 +69,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def execute(
-    task: Task,
+    task: Runnable,
     scratch: Path,
     limits: Limits,
     grants: Grants,

@@ -14,7 +14,7 @@ import numpy as np
 
 import ioai_core
 from ioai_core.sandbox.confinement import PROTECTIONS
-from ioai_core.sandbox.order import Outcome, Task
+from ioai_core.sandbox.order import Outcome, Runnable
 
 # What a task replaces, since it expects a process of its own.
 _REPLACED = [
@@ -27,7 +27,7 @@ _REPLACED = [
 ]
 
 
-def execute_here(task: Task, scratch: Path) -> Outcome:
+def execute_here(task: Runnable, scratch: Path) -> Outcome:
     starts: list[tuple[str, float]] = []
     task.prepare()
     with contextlib.chdir(scratch), _restored(scratch), _generators_restored():

@@ -10,7 +10,7 @@ MAX_FILES = 5_000
 Ending: TypeAlias = Literal["done", "died", "cancelled", "time", "memory", "disk", "processes"]
 
 
-class Task(Protocol):
+class Runnable(Protocol):
     def prepare(self) -> None:
         """Opens the inputs, before confinement and the clock. It must run only our own code."""
 
@@ -44,7 +44,7 @@ class Grants:
 @dataclass(frozen=True)
 class Order:
     task: bytes
-    """A pickled Task, which only the worker opens."""
+    """A pickled Runnable, which only the worker opens."""
     libraries: tuple[str, ...]
     scratch: Path
     limits: Limits

@@ -12,7 +12,7 @@ import time
 
 from ioai_core.sandbox import confinement, gpus, usage
 from ioai_core.sandbox.libraries import cap_threads, move_model_hub, preload
-from ioai_core.sandbox.order import Order, Task
+from ioai_core.sandbox.order import Order, Runnable
 
 _SET_TO_SCRATCH = (
     *("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"),
@@ -38,7 +38,7 @@ def work(order: Order, confine: bool) -> None:
         os.write(keeper, f"{' '.join(map(str, words))}\n".encode())
 
     preload(order.libraries)
-    task: Task = pickle.loads(order.task)
+    task: Runnable = pickle.loads(order.task)
     task.prepare()
     os.chdir(order.scratch)
     for name in _SET_TO_SCRATCH:

@@ -53,7 +53,7 @@ class Term(Frozen):
     t: float
 
 
-class Terms(Finding):
+class Products(Finding):
     kind: Literal["terms"] = "terms"
     terms: list[Term]
 
@@ -123,7 +123,7 @@ AnyFinding: TypeAlias = (
     | Groups
     | OfColumns
     | Spikes
-    | Terms
+    | Products
     | NoiseFloor
     | Scale
     | Separation
