@@ -11,7 +11,8 @@ _RUN_NO_SOLUTION = {"list", "starter", "verify", "explore", "handout", "new", "h
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if arguments and not _RUN_NO_SOLUTION.union(["-h", "--help", "--version"]) & set(arguments):
+    asks_for_help = {"-h", "--help", "--version"}.intersection(arguments)
+    if arguments and arguments[0] not in _RUN_NO_SOLUTION and not asks_for_help:
         from ioai_core.sandbox.launch import is_last_run, warm_up
 
         if "--watch" not in arguments:

@@ -239,8 +239,7 @@ def grade(
 
     source, listener = Path(entrants).expanduser(), listener or Listener()
     options = Options(Path(out).expanduser(), jobs, cluster, trust_solutions, live, again)
-    if options.out.resolve() == source.resolve():
-        raise UsageError("--out must not be the folder of entrants itself.")
+    options.require_apart_from(source)
     warm_up()
     known = Path(answers).expanduser() if answers else None
     contest = _open(problem, data, listener)
@@ -276,6 +275,7 @@ def round(
     plan, home, contests = read_round(path), path.parent, []
     private = [path, *(home / name for name in [plan.roster] if name)]
     for each in plan.problem:
+        options.require_apart_from(home / each.entrants)
         is_installed = each.plugin in (location.name for location in installed())
         plugin = each.plugin if is_installed else home / each.plugin
         contests.append(_open(plugin, home / each.data if each.data else None, listener))

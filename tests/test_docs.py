@@ -19,7 +19,10 @@ GUIDES = sorted(page for page in PAGES if BLOCK.search(page.read_text(encoding="
 @pytest.mark.slow
 def test_the_code_in_a_guide_runs(page, capsys):
     names = {"__name__": "__main__"}
-    for language, title, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    if page.name == "plugins.md":  # It uses the files that the other page makes up.
+        blocks.insert(0, BLOCK.findall(page.with_name("problems.md").read_text("utf-8"))[0])
+    for language, title, code in blocks:
         if title:
             write_files(".", {title: code})
         elif language == "python":
@@ -27,14 +30,16 @@ def test_the_code_in_a_guide_runs(page, capsys):
         else:
             for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
                 assert (program, run_command(arguments)) == ("ioai-run", 0), capsys.readouterr()
-    if page.name == "solving.md":  # The lesson reaches the noise floor, as it says.
+    if page.name == "lessons.md":  # The lesson reaches the noise floor, as it says.
         assert re.search(r"alpaca / mine.py.*\s+RMSE +4\.78", capsys.readouterr().out)
 
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+        for file, part in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            assert (target := page.parent / file if file else page).exists(), (page.name, file)
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8") if part else "", re.M)
+            assert not part or part in [t.lower().replace(" ", "-") for t in titles], (page, part)
 
 
 def test_the_reference_names_every_flag():

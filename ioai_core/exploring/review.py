@@ -9,7 +9,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.history import merit_of, scored
 from ioai_core.referee.ranking import Resampled
 from ioai_core.referee.referee import Referee
-from ioai_core.referee.stored_runs import runs_in, score_again, terms_of
+from ioai_core.referee.stored_runs import comparison_key, runs_in, score_again
 from ioai_core.types.findings import Example
 from ioai_core.types.rankings import ReviewRecord
 from ioai_core.types.records import RunRecord
@@ -37,7 +37,7 @@ def review_of(run: RunRecord) -> ReviewRecord:
         rivals = [
             each
             for each in scored(runs_in(run.folder.parent)[0])
-            if terms_of(each) == terms_of(run) and each.started < run.started
+            if comparison_key(each) == comparison_key(run) and each.started < run.started
         ]
         if earlier := max(rivals, key=merit_of, default=None):
             ours, theirs = (

@@ -10,9 +10,9 @@ from typing import Protocol
 from ioai_core.errors import DataError, MachineError, PluginError, UsageError
 from ioai_core.grading.conditions import conditions_of, digest_of_entry
 from ioai_core.grading.discretion import without_its_words
-from ioai_core.grading.entry import Handout, NeedsRuling, Rule
+from ioai_core.grading.entry import Handout, NeedsRuling, Picker
 from ioai_core.grading.exports import HandIn
-from ioai_core.grading.likeness import are_the_same, code_print, prediction_prints
+from ioai_core.grading.likeness import are_the_same, code_fingerprint, prediction_fingerprints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
 from ioai_core.referee.answers import Part
@@ -20,7 +20,7 @@ from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import Mark
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import Score
-from ioai_core.referee.store import Result, Store
+from ioai_core.referee.store import Store, StoredResult
 from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled, scratch_folder
 from ioai_core.solutions.solution import Solution
@@ -53,7 +53,7 @@ class Graded:
     key: str = ""
     """Where its outputs are stored."""
     confined: bool = True
-    prints: set[str] = field(default_factory=set)
+    fingerprints: set[str] = field(default_factory=set)
     doubt: str | None = None
     plugin_fault: str | None = None
 
@@ -75,7 +75,7 @@ class Desk:
             contest.problem.code_only or has_hidden_inputs or contest.plugin.call_source
         )
         name = contest.submission.file_name
-        self._rule = Rule(
+        self._picker = Picker(
             handout, name, takes_files, not self.on_folds, self._reads, contest.wanted
         )
 
@@ -84,12 +84,15 @@ class Desk:
         name, about = hand_in.name, dict[str, object]()
         try:
             with scratch_folder() as folder:
-                rule = self._rule
+                picker = self._picker
                 unpacked = Unpacked(
-                    folder, self.handout.is_in_its_place, rule.stays_closed, rule.wanted.max_bytes
+                    folder,
+                    self.handout.is_in_its_place,
+                    picker.stays_closed,
+                    picker.wanted.max_bytes,
                 )
                 unpacked.add(hand_in.members())
-                entry = self._rule.entry_in(unpacked, name, ruled and hand_in.own_name_of(ruled))
+                entry = self._picker.entry_in(unpacked, name, ruled and hand_in.own_name_of(ruled))
                 about = {"graded": entry.name, "ignored": entry.ignored}
                 graded = self._judged(name, entry.content, executor)
                 if entry.unreadable or (entry.ignored and hand_in.is_guessed):
@@ -116,15 +119,15 @@ class Desk:
         stored = self._store.load(key)
         return self._score(stored[1]).marks if stored else []
 
-    def prints_of_starters(self, executor: Executor) -> set[str]:
-        def prints_of(starter: Solution) -> set[str]:
+    def fingerprints_of_starters(self, executor: Executor) -> set[str]:
+        def fingerprints_of(starter: Solution) -> set[str]:
             try:
-                return set(self._judged(starter.name, starter, executor, keep=False).prints)
+                return set(self._judged(starter.name, starter, executor, keep=False).fingerprints)
             except (Refused, PluginError):
                 return set()
 
         with ThreadPoolExecutor(executor.capacity) as pool:
-            return set[str]().union(*pool.map(prints_of, self.handout.starters))
+            return set[str]().union(*pool.map(fingerprints_of, self.handout.starters))
 
     def _judged(
         self, name: str, content: Solution | Path, executor: Executor, keep: bool = True
@@ -132,7 +135,8 @@ class Desk:
         key = digest(self._conditions, executor.libraries, name, digest_of_entry(content))
         stored = None if self._again else self._store.load(key)
         result, attempts = stored or self._run(name, content, executor)
-        if doubt := doubt_about(result.error, self.referee.terms.rules):
+        doubts = (doubt_about(each.failure, self.referee.terms.rules) for each in attempts)
+        if doubt := next(filter(None, doubts), None):
             self._store.forget(key)
         elif keep and not stored:
             self._store.save(key, result, attempts)
@@ -143,24 +147,24 @@ class Desk:
             row = row.model_copy(update={"public_score": public})
         if isinstance(content, Path):  # Its name is no fault, and the row shows it.
             row = row.model_copy(update={"notes": []})
-        has_model = self._rule.wanted.model_file in getattr(content, "files", ())
-        prints = set(prediction_prints(self.referee.contest, score))
+        has_model = self._picker.wanted.model_file in getattr(content, "files", ())
+        fingerprints = set(prediction_fingerprints(self.referee.contest, score))
         if isinstance(content, Solution) and content.source.strip() and not has_model:
-            prints.add(code_print(content))
+            fingerprints.add(code_fingerprint(content))
         row = without_its_words(row) if self._has_hidden_inputs else row
-        return Graded(row, key, result.confined, prints, doubt)
+        return Graded(row, key, result.confined, fingerprints, doubt)
 
     def _run(
         self, name: str, content: Solution | Path, executor: Executor
-    ) -> tuple[Result, list[Attempt]]:
+    ) -> tuple[StoredResult, list[Attempt]]:
         referee, rules = self.referee, self.referee.terms.rules
         if isinstance(content, Path):
-            return Result(solution=name), [referee.attempt_of(content)]
+            return StoredResult(solution=name), [referee.attempt_of(content)]
         solution = referee.checked(referee.admit(content), rules)
         splits = referee.splits(self._extent, solution)
         attempts = executor.attempts(solution, [split.name for split in splits])
         measured = worst_of(attempt.measured for attempt in attempts)
-        result = Result(
+        result = StoredResult(
             solution=name,
             error=attempts[-1].failure,
             n_features=measured.get("features"),  # type: ignore[arg-type]
@@ -192,9 +196,10 @@ class Desk:
     def _failed(self, name: str, headline: str, detail: object) -> Graded:
         failure = Failure(headline=headline, detail=str(detail))
         score = self._score([Attempt(self.referee.test.name, failure=failure)])
-        return Graded(self._row(Result(solution=name), score))
+        return Graded(self._row(StoredResult(solution=name), score))
 
-    def _row(self, result: Result, score: Score) -> GradeRow:
+    def _row(self, result: StoredResult, score: Score) -> GradeRow:
+        # Unlike a run, a row that is graded on the folds has nothing without them.
         failure = score.failure or score.fold_failure
         return GradeRow(
             solution=result.solution,

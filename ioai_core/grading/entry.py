@@ -1,4 +1,4 @@
-"""The one rule that picks what to judge: hooks, then a finished submission, then a program."""
+"""Picks what to judge in a hand-in: hooks, then a finished submission, then a program."""
 
 import re
 import zipfile
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ioai_core.errors import DataError, UsageError, some
 from ioai_core.files.finding import TABLE_SUFFIXES
-from ioai_core.grading.likeness import code_print, print_of
+from ioai_core.grading.likeness import code_fingerprint, fingerprint_of
 from ioai_core.referee.workplace import HANDOUT_FOLDER
 from ioai_core.solutions.files import SUFFIXES, cells_of, from_source
 from ioai_core.solutions.folders import Wanted, bundled, candidates_in, is_starter, named_as_main
@@ -49,7 +49,7 @@ class Handout:
             for name, cells in code.items()
             if name.endswith(".py") and is_starter(Path(name))
         ]
-        self.code_prints = set(map(code_print, self.starters))
+        self.code_fingerprints = set(map(code_fingerprint, self.starters))
         self._texts = set(map(_text_of, code.values()))
         self._data = each_file(data)
         self._sizes = {name: path.stat().st_size for name, path in self._data.items()}
@@ -73,16 +73,11 @@ class Handout:
             return False
         if _text_of(cells_of(file).values()) in self._texts or _IS_PLUGIN.search(solution.source):
             return True
-        # An earlier handout had another starter, whose model also ignored the inputs.
-        models = {name.split(".")[1] for name in solution.imports if name.startswith("sklearn.")}
-        is_untouched = code_print(solution) in self.code_prints or (
-            models == {"dummy"} and solution.source.count("def ") == 1
-        )
-        return is_starter(file) and is_untouched
+        return is_starter(file) and code_fingerprint(solution) in self.code_fingerprints
 
 
 @dataclass(frozen=True)
-class Rule:
+class Picker:
     handout: Handout
     submission_name: str
     takes_files: bool
@@ -108,7 +103,7 @@ class Rule:
         found, errors = candidates_in(list(names), entrant, self.wanted)
         faults = unpacked.faults | {names[file]: error for file, error in errors.items()}
         code = {file: each for file, each in found.items() if not self.handout.has_code(file, each)}
-        code = {file: code[file] for file in _distinct(code, lambda f: _prints(f, code[f]))}
+        code = {file: code[file] for file in _distinct(code, lambda f: _fingerprints(f, code[f]))}
         tables = self._finished(names, has_code=bool(code))
         if ruled is not None:
             chosen = [_named(ruled, unpacked.files, entrant)]
@@ -133,7 +128,11 @@ class Rule:
         return Entry(names[file], content, ignored, unreadable)
 
     def _first_kind(self, code: dict[Path, Solution], tables: list[Path]) -> list[Path]:
-        starters = [f for f, each in code.items() if code_print(each) in self.handout.code_prints]
+        starters = [
+            f
+            for f, each in code.items()
+            if code_fingerprint(each) in self.handout.code_fingerprints
+        ]
         hooks, programs = (
             named_as_main([f for f in code if code[f].is_program == kind and f not in starters])
             for kind in (False, True)
@@ -180,12 +179,12 @@ def _distinct(files: Iterable[Path], keys_of: Callable[[Path], Iterable[Hashable
     return kept
 
 
-def _prints(file: Path, solution: Solution) -> list[str]:
+def _fingerprints(file: Path, solution: Solution) -> list[str]:
     """Of the cells that are run, and of all of them, as an export has them."""
     if not solution.written:
         return [file_digest(file, remember=False)]
     cells = map(to_python, cells_of(file).values())
-    return [code_print(solution), print_of([*cells, *solution.helpers.values()])]
+    return [code_fingerprint(solution), fingerprint_of([*cells, *solution.helpers.values()])]
 
 
 def _text_of(cells: Iterable[str]) -> str:

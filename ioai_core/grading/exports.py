@@ -110,7 +110,11 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
         elif item.is_folder:
             own[item.name, item.name, ""].append((item, Owner(item.name, "")))
         else:
-            name = path.stem if stems[path.stem] > 1 and path.suffix in _GO_TOGETHER else item.name
+            name = (
+                path.stem
+                if stems[path.stem] > 1 and path.suffix.lower() in _GO_TOGETHER
+                else item.name
+            )
             own[name, without_copy_marks(path.stem), ""].append((item, Owner(name, item.name)))
     namesakes = Counter(name for name, _, _ in own)
     return [

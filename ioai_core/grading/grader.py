@@ -43,6 +43,10 @@ class Options:
         if self.jobs is not None and self.jobs < 1:
             raise UsageError("--jobs must be 1 or more.")
 
+    def require_apart_from(self, entrants: Path) -> None:
+        if self.out.resolve() == entrants.resolve():
+            raise UsageError("--out must not be the folder of entrants itself.")
+
 
 class Grader:
     def __init__(
@@ -82,8 +86,9 @@ class Grader:
         subtasks, scorer = contest.subtasks, contest.main.scorer
         if in_round and not any(each.points for each in subtasks):
             subtasks = on_ioai_scale(self.referee, desk.splits)
-        overruled = [each.entrant for each in rulings if each.points is not None]
+        overruled = {each.entrant: each.points for each in rulings if each.points is not None}
         rows = with_points([each.row for each in graded], subtasks, [*overruled, *strangers])
+        rows = [_ruled(row, overruled.get(row.solution)) for row in rows]
         graded = [
             replace(each, doubt=None)
             if each.doubt == CHOOSE and each.row.solution in overruled
@@ -91,11 +96,15 @@ class Grader:
             for each in graded
         ]
         most = sum(each.points.most for each in subtasks if each.points)
-        beyond = [
+        warnings = [
             f"The ruling gives {each.entrant} {each.points:g} points, of {most:g}."
             for each in rulings
             if each.points is not None and not 0 <= each.points <= most
         ]
+        if contest.predicted and not desk.on_folds and not self._can_score_predictions:
+            warnings.append(
+                "With no answers and no folds, no prediction is scored. Give --answers."
+            )
         keys = {each.row.solution: each.key for each in graded}
         rows = ranked(rows, scorer, lambda r: desk.marks_of(keys[r.solution]), gap_to_best=False)
         words = "grade", contest.name, "practice" * contest.practice, "live" * self._options.live
@@ -114,10 +123,15 @@ class Grader:
             rows=self._for_pages(rows, reports.parent if in_round else reports),
             notes=notes,
             alike=alike,
-            for_coach=_for_coach(graded, alike) + beyond,
+            for_coach=_for_coach(graded, alike) + warnings,
             page=reports / "leaderboard.html",
             spreadsheet=reports / "leaderboard.csv",
         )
+
+    @property
+    def _can_score_predictions(self) -> bool:
+        answers, test = self.referee.answers, self.referee.test
+        return any(answers.of(each, test) is not None for each in self.contest.predicted)
 
     def _executor(self) -> Executor:
         referee, splits = self.referee, self._desk.splits
@@ -158,11 +172,11 @@ class Grader:
 
     def _alike(self, graded: Sequence[Graded], executor: Executor) -> list[list[str]]:
         """The starters are run only if there is something for them to explain."""
-        counts = Counter(each for entrant in graded for each in entrant.prints)
-        explained = set(self._desk.handout.code_prints)
+        counts = Counter(each for entrant in graded for each in entrant.fingerprints)
+        explained = set(self._desk.handout.code_fingerprints)
         if any(count > 1 for each, count in counts.items() if each not in explained):
-            explained |= self._desk.prints_of_starters(executor)
-        return groups_alike({each.row.solution: each.prints - explained for each in graded})
+            explained |= self._desk.fingerprints_of_starters(executor)
+        return groups_alike({each.row.solution: each.fingerprints - explained for each in graded})
 
     def _for_pages(self, rows: Sequence[GradeRow], reports: Path) -> list[GradeRow]:
         folders = [*self.referee.private, self.contest.plugin.folder, self._source.folder]
@@ -170,6 +184,11 @@ class Grader:
             row.model_copy(update={"feedback": reports / "feedback" / row.feedback})
             for row in map(WithoutPaths(folders), rows)
         ]
+
+
+def _ruled(row: GradeRow, points: float | None) -> GradeRow:
+    notes = [*row.notes, "A ruling sets its points."]
+    return row if points is None else row.model_copy(update={"points": points, "notes": notes})
 
 
 def _for_coach(graded: Sequence[Graded], alike: Sequence[Sequence[str]]) -> list[str]:

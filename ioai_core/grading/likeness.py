@@ -17,12 +17,12 @@ from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Expected
 
 
-def code_print(solution: Solution) -> str:
+def code_fingerprint(solution: Solution) -> str:
     helpers = (text for _, text in sorted(solution.helpers.items()))
-    return print_of([*solution.code.parts.values(), *helpers])
+    return fingerprint_of([*solution.code.parts.values(), *helpers])
 
 
-def print_of(sources: Iterable[str]) -> str:
+def fingerprint_of(sources: Iterable[str]) -> str:
     """The same whatever the comments, docstrings, spacing and cuts between cells."""
     return digest(*(piece for source in sources for piece in _pieces(source)))
 
@@ -48,7 +48,7 @@ def _pieces(source: str) -> Iterator[str]:
         yield from [" ".join(words)] * bool(words)
 
 
-def prediction_prints(contest: Contest, score: Score) -> Iterator[str]:
+def prediction_fingerprints(contest: Contest, score: Score) -> Iterator[str]:
     """One for each predicted subtask, unless its answers are all right or all the same."""
     for subtask in contest.predicted:
         marks, expected = score.marks_by_subtask[subtask.name], contest.expected[subtask.name]
@@ -97,11 +97,11 @@ def _is_right(values: Array, truth: Array | None, expected: Expected) -> bool:
     return _digest(values.astype(object)) == _digest(right.astype(object))
 
 
-def groups_alike(prints: Mapping[str, Collection[str]]) -> list[list[str]]:
-    """The entrants that are linked through any print that they share."""
+def groups_alike(fingerprints: Mapping[str, Collection[str]]) -> list[list[str]]:
+    """The entrants that are linked through any fingerprint that they share."""
     first: dict[str, str] = {}
-    groups = {name: [name] for name in prints}
-    for name, own in prints.items():
+    groups = {name: [name] for name in fingerprints}
+    for name, own in fingerprints.items():
         for each in own:
             smaller, larger = sorted((groups[name], groups[first.setdefault(each, name)]), key=len)
             if smaller is not larger:

@@ -49,7 +49,8 @@ def with_points(
     best, rivals = {}, [row for row in rows if row.solution not in overruled]
     for place, subtask in enumerate(subtasks):
         scores = [score for row in rivals if (score := row.subtasks[place].score) is not None]
-        best[subtask.name] = max(scores, key=subtask.scorer.merit, default=0)
+        if scores:
+            best[subtask.name] = max(scores, key=subtask.scorer.merit)
     result = []
     for row in rows:
         parts, was_run = [], not (row.error and row.error.headline == NOT_RUN)

@@ -13,7 +13,8 @@ from ioai_core.tables.reader import column_names, read_table
 
 MAX_WORDS = 4
 _NOT_A_STUDENTS = re.compile(
-    r"(?i)class|clas[aă]|grade|group|team|school|city|town|teacher|coach|prof"
+    r"(?i)teacher|coach|prof(?!il)"
+    r"|^(?!.*(mail|login|user)).*(class|clas[aă]|grade|group|team|school|city|town)"
 )
 _WITH_STROKES = str.maketrans("łøđħı", "lodhi")
 
@@ -28,7 +29,7 @@ class Roster:
 
     def __init__(self, is_closed: bool = False) -> None:
         self.is_closed, self.people = is_closed, list[str]()
-        self.problems: dict[str, str] = {}
+        self.unmatched: dict[str, str] = {}
         """For each name that fits nobody or several, what to tell the coach."""
         self.joined: list[str] = []
         """With no file: the spellings that were taken for one student's."""
@@ -83,20 +84,20 @@ class Roster:
                 continue
             strangers[name := each.name if each.number else each.student].append(each)
             if found:
-                self.problems[name] = f"{name}, in {problem}, could be {some(found)}."
+                self.unmatched[name] = f"{name}, in {problem}, could be {some(found)}."
             elif self.is_closed:
-                self.problems[name] = f"{name}, in {problem}, is not on the roster."
+                self.unmatched[name] = f"{name}, in {problem}, is not on the roster."
         for person, own in list(claims.items()):
             if self._are_different_people(own):
                 names = some(each.name for each in claims.pop(person))
                 for each in own:
                     strangers[each.name].append(each)
-                    self.problems[each.name] = f"{names}, in {problem}, could each be {person}."
+                    self.unmatched[each.name] = f"{names}, in {problem}, could each be {person}."
         for name, own in strangers.items():
-            if not self.is_closed and name not in self.problems:
+            if not self.is_closed and name not in self.unmatched:
                 self.add(name, [own[0].student])
             elif name in self.people:  # It must not pass for that person's.
-                self.problems[f"{name} (?)"] = self.problems.pop(name)
+                self.unmatched[f"{name} (?)"] = self.unmatched.pop(name)
                 name = f"{name} (?)"
             claims[name] += own
         return [merged(person, own) for person, own in claims.items()]

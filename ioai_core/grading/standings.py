@@ -21,7 +21,7 @@ TIE_DIGITS = 9
 def grade_round(
     plan: RoundFile, home: Path, graders: Sequence[Grader], options: Options, listener: Listener
 ) -> RoundRecord:
-    """Names and rulings are settled before anything runs."""
+    """Names, and whom each ruling is about, are settled before anything runs."""
     names = [p.name or g.contest.name for p, g in zip(plan.problem, graders, strict=True)]
     if len(set(map(slug, names))) < len(names):
         raise UsageError(f"The problems are {some(names)}. Give those that repeat a `name`.")
@@ -35,16 +35,15 @@ def grade_round(
         if not any(hand_ins.values()):
             raise UsageError("No problem of this round has any entrants.")
         # With no roster, the first export names the students, so it should be one with full names.
-        for name in sorted(
-            names, key=lambda name: all(" " not in each.student for each in hand_ins[name][:1])
-        ):
+        has_full_names = {n: any(" " in h.student for h in own[:1]) for n, own in hand_ins.items()}
+        for name in sorted(names, key=lambda name: not has_full_names[name]):
             hand_ins[name] = roster.assign(name, hand_ins[name])
         rulings = _settled(plan.ruling, roster, hand_ins)
         folder, records = new_folder(options.out, "round", plan.title, "live" * options.live), {}
         for name, grader in zip(names, graders, strict=True):
             own = [ruling for ruling in rulings if ruling.problem == name]
             records[name] = grader.grade(
-                hand_ins[name], listener, own, folder / slug(name), roster.problems
+                hand_ins[name], listener, own, folder / slug(name), roster.unmatched
             )
     for_coach = [f"{name}: {line}" for name, r in records.items() for line in r.for_coach]
     return RoundRecord(
@@ -52,7 +51,7 @@ def grade_round(
         live=options.live,
         problems=records,
         rows=_rows(roster, records, rulings, folder / "feedback"),
-        for_coach=[*dict.fromkeys(roster.problems.values()), *roster.joined, *for_coach],
+        for_coach=[*dict.fromkeys(roster.unmatched.values()), *roster.joined, *for_coach],
         page=folder / "standings.html",
         spreadsheet=folder / "standings.csv",
     )
@@ -67,7 +66,7 @@ def _settled(
         problem, name = ruling.problem, ruling.entrant
         if problem not in hand_ins:
             raise UsageError(f"Ruling {number} names {problem}. {suggestion(problem, hand_ins)}")
-        if len(found := [name] if name in roster.problems else roster.find(name)) != 1:
+        if len(found := [name] if name in roster.unmatched else roster.find(name)) != 1:
             hint = f"That could be {some(found)}." if found else suggestion(name, roster.people)
             raise UsageError(f"Ruling {number} names {name}. {hint}")
         if ruling.file is not None and all(each.name != found[0] for each in hand_ins[problem]):
@@ -83,7 +82,7 @@ def _rows(
 ) -> list[RoundRow]:
     results = {name: {row.solution: row for row in each.rows} for name, each in records.items()}
     rows = []
-    for person in dict.fromkeys([*roster.people, *roster.problems]):
+    for person in dict.fromkeys([*roster.people, *roster.unmatched]):
         own = {name: of_all[person] for name, of_all in results.items() if person in of_all}
         ruled = [ruling for ruling in rulings if ruling.entrant == person]
         points = {name: own[name].points if name in own else 0 for name in records}
@@ -93,7 +92,7 @@ def _rows(
                 entrant=person,
                 total=sum(each or 0 for each in points.values()),
                 points=points,
-                is_known=person not in roster.problems,
+                is_known=person not in roster.unmatched,
                 rulings=ruled,
                 feedback=feedback / page_name(person),
                 results=own,

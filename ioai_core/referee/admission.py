@@ -84,11 +84,15 @@ def with_stand_ins(solution: Solution, contest: Contest, public: Files) -> Solut
     by_name = {Path(name).name.lower(): name for name in tables}
     by_size = {path.stat().st_size: name for name, path in tables.items()}
     files, stand_ins = {}, dict[str, str | None]()
+    replaced = []
     for name, content in solution.files.items():
         twin = by_size.get(len(content))
         twin = twin if twin and tables[twin].read_bytes() == content else None
-        if twin := twin or by_name.get(Path(name).name.lower()):
+        if twin:
             stand_ins[name] = twin
+        elif namesake := by_name.get(Path(name).name.lower()):
+            stand_ins[name] = namesake
+            replaced.append(name)
         elif Path(name).name.lower() != contest.submission.file_name.lower():
             files[name] = content
             is_data = not name.lower().endswith(_NO_DATA)
@@ -98,7 +102,9 @@ def with_stand_ins(solution: Solution, contest: Contest, public: Files) -> Solut
                 and contest.data_files.has_training_labels(name, content)
             ):
                 stand_ins[name] = None
-    return replace(solution, files=files, stand_ins=stand_ins)
+    return replace(
+        solution, files=files, stand_ins=stand_ins, replaced=solution.replaced + tuple(replaced)
+    )
 
 
 def fold_notes(solution: Solution, allowed: Mapping[str, str]) -> list[str]:

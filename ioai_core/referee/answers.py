@@ -3,21 +3,22 @@
 import functools
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ioai_core.errors import DataError, InvalidSubmission, PluginError, UsageError, some
+from ioai_core.errors import DataError, InvalidSubmission, PluginError, UsageError
 from ioai_core.plugins.plugin import QUESTIONS
-from ioai_core.predictions import label_key, parsed
+from ioai_core.predictions import parsed
 from ioai_core.referee.contest import Contest
+from ioai_core.referee.questions import in_rows
 from ioai_core.referee.workplace import copy_files
 from ioai_core.sandbox.client import folder_of
-from ioai_core.types.dataset import Array, Dataset, Fold, as_cells, take
+from ioai_core.types.dataset import Array, Dataset, Fold, take
 from ioai_core.types.scoring import Expected, SubmissionFormat
 from ioai_core.types.split import Split
 from ioai_core.types.subtasks import Question, Subtask
-from ioai_core.worker.questions import INDEX, with_indexes
+from ioai_core.worker.questions import with_indexes
 from ioai_core.worker.slips import Slip
 
 Part: TypeAlias = Literal["public", "private"]
@@ -69,7 +70,7 @@ class Answers:
     @functools.cached_property
     def hidden(self) -> dict[str, Array]:
         if not self._file:
-            return {}
+            return self._only_public({}) if self._live else {}
         from ioai_core.submissions.answers import read_answers
 
         truths = read_answers(self._file, *self._form())
@@ -137,46 +138,3 @@ class Answers:
             raise PluginError(
                 f"{contest.name}: {QUESTIONS} will not do. {slip} {slip.fix}"
             ) from None
-
-
-def in_rows(given: Mapping[str, Any], split: Split, predicted: list[str]) -> dict[str, Array]:
-    """What ioai_questions gave, as a value for each of a question's IDs. Raises Slip."""
-    questions = [name for name in split.expected if name not in predicted]
-    if strange := [name for name in given if name not in questions]:
-        raise Slip(
-            f"It answered {strange[0]}, which is no question.", f"They are {some(questions, 12)}."
-        )
-    rows = {}
-    for name, answer in given.items():
-        ids, places = split.expected[name].ids, split.places.get(name)
-        answer = answer.tolist() if hasattr(answer, "tolist") else answer
-        if isinstance(answer, Mapping) and INDEX in answer:
-            answer = _by_index(answer, split.size, ids, places)
-        if places is None:
-            answer = [answer]
-        elif isinstance(answer, Mapping):
-            by_id = {label_key(key): value for key, value in answer.items()}
-            answer = [by_id.get(label_key(each)) for each in ids.tolist()]
-        elif isinstance(answer, list) and len(answer) == split.size:
-            answer = [answer[place] for place in places]
-        if not isinstance(answer, list) or len(answer) != len(ids):
-            fix = "Give one for each row of `test`, in its order, or a dictionary by ID."
-            raise Slip(f"It did not give the {len(ids):,} answers of question {name}.", fix)
-        if any(cell is None or cell != cell or isinstance(cell, list | dict) for cell in answer):
-            fix = "Give a number or a piece of text."
-            raise Slip(f"It gave NaN, None or a list as an answer to question {name}.", fix)
-        rows[name] = as_cells(answer)
-    return rows
-
-
-def _by_index(series: Mapping[str, Any], size: int, ids: Array, places: Array | None) -> Any:
-    """Its index holds the row numbers of `test`, or else the IDs."""
-    try:
-        values = dict(zip(series[INDEX], series["values"], strict=True))
-    except (KeyError, TypeError, ValueError):
-        return None
-    if places is None or list(values) == list(range(len(ids))) != list(range(size)):
-        return list(values.values())
-    if series.get("is_named") or not set(values) <= set(range(size)):
-        return values
-    return [values.get(place) for place in places.tolist()]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from ioai_core.referee import results
-from ioai_core.referee.answers import in_rows
 from ioai_core.referee.job import Job
+from ioai_core.referee.questions import in_rows
 from ioai_core.solutions.imports import imports_of
 from ioai_core.types.attempt import Output
 from ioai_core.types.dataset import Inputs, is_table, take
@@ -33,7 +33,7 @@ class CalledJob(Job):
                 model_file=terms.problem.model_file,
                 network_rules=self.rules.on_networks,
                 inputs={
-                    "X_test": {} if X is None else {"": self.stage(id(X), lambda: X)},
+                    "X_test": {} if X is None else {"": self.input_file(id(X), lambda: X)},
                     "X_train": self._training(split, "X", lambda t: t.inputs(arrays and arrays.X)),
                     "y_train": self._training(split, "y", lambda training: training.labels),
                 },
@@ -42,8 +42,9 @@ class CalledJob(Job):
             )
             report = self.work(task, folder.scratch, self.libraries(*libraries), folder.laid_out)
             try:
-                limit = next(iter(split.expected.values())).max_bytes
-                answers = results.read_values(folder.scratch, questions.ANSWERS, dict, limit)
+                answers = results.read_values(
+                    folder.scratch, questions.ANSWERS, dict, split.max_bytes
+                )
                 answers = {n: a for n, a in answers.items() if n not in terms.predicted}
                 predictions = in_rows(answers, split, list(terms.predicted))
                 for place, name in enumerate(needs):
@@ -60,7 +61,7 @@ class CalledJob(Job):
         self, split: Split, role: str, values: Callable[[Training], Inputs]
     ) -> dict[str, InputFile]:
         files = {
-            name: self.stage((training, role), lambda t=training: values(t))  # type: ignore[misc]
+            name: self.input_file((training, role), lambda t=training: values(t))  # type: ignore[misc]
             for name, training in (split.arrays.training if split.arrays else {}).items()
             if training
         }

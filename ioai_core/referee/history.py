@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ioai_core.errors import some
-from ioai_core.referee.stored_runs import runs_in, terms_of
+from ioai_core.referee.stored_runs import comparison_key, runs_in
 from ioai_core.types.records import HistoryRecord, HistoryRow, RunRecord
 
 MAX_LETTERS = 60
@@ -15,7 +15,8 @@ def history_of(out: Path, problem: str | None) -> HistoryRecord:
     records, damaged = runs_in(out)
     records = [each for each in records if problem in (None, each.problem)]
     best = {
-        terms_of(each): each for each in sorted(scored(records), key=merit_of, reverse=True)[::-1]
+        comparison_key(each): each
+        for each in sorted(scored(records), key=merit_of, reverse=True)[::-1]
     }
     last: dict[object, RunRecord] = {}
     rows = []
@@ -26,7 +27,7 @@ def history_of(out: Path, problem: str | None) -> HistoryRecord:
             HistoryRow(
                 **record.model_dump(include={*HistoryRow.model_fields} - {"scored_on"}),
                 scored_on=_scored_on(record),
-                is_best=best.get(terms_of(record)) is record,
+                is_best=best.get(comparison_key(record)) is record,
                 changes=list(changes_between(before, record)) if before else [],
             )
         )

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ioai_core.referee import results
-from ioai_core.referee.answers import in_rows
 from ioai_core.referee.job import Failed, Job, WorkerFolder
+from ioai_core.referee.questions import in_rows
 from ioai_core.referee.shared_features import Made
 from ioai_core.sandbox import client
 from ioai_core.types.attempt import Output, worst_of
@@ -73,7 +73,7 @@ class HooksJob(Job):
         parts = [X for X in (arrays.X_held_out, arrays.X_test) if X is not None]
         fit = _Fit(arrays, name, split, sum(map(len, parts)), self._settings(name, split))
         if training:
-            fit.labels = self.stage((training, "y"), lambda: training.labels)
+            fit.labels = self.input_file((training, "y"), lambda: training.labels)
         if not rules.supervised_features:
             self.measured["labels"] = "not given"
         if training and (made := self._shared(fit)):
@@ -82,8 +82,12 @@ class HooksJob(Job):
             rest = places[arrays.held_out_rows if split.is_fold else slice(0)]
             own_rows = places[training.rows], np.concatenate([rest, len(places) + test])
             return self._model_on(fit, made.file, made.report, own_rows)
-        to_predict = [self.stage(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
-        train = self.stage((training, "X"), lambda: training.inputs(arrays.X)) if training else None
+        to_predict = [self.input_file(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
+        train = (
+            self.input_file((training, "X"), lambda: training.inputs(arrays.X))
+            if training
+            else None
+        )
         is_apart = bool(rules.model) or not rules.supervised_features
         with self.worker_folder(arrays.files) as folder:
             task = fitting.UseHooks(
@@ -131,8 +135,8 @@ class HooksJob(Job):
         X, order, X_test = fit.arrays.X, fit.arrays.shared_order, fit.arrays.X_test
         assert order is not None
         rows = [
-            self.stage("every row", lambda: Training(order, order, "").inputs(X)),
-            self.stage(id(X_test), lambda: X_test),
+            self.input_file("every row", lambda: Training(order, order, "").inputs(X)),
+            self.input_file(id(X_test), lambda: X_test),
         ]
         self.spent, self.measured = 0, {}
         with self.worker_folder(fit.arrays.files, is_shared=True) as folder:
@@ -199,7 +203,7 @@ class HooksJob(Job):
 
     def _answers(self, split: Split, predicted: list[str]) -> dict[str, Predictions]:
         tables = {
-            name: self.stage((split, name), lambda table=table: table)  # type: ignore[misc]
+            name: self.input_file((split, name), lambda table=table: table)  # type: ignore[misc]
             for name, table in split.tables.items()
         }
         with self.worker_folder(split.files, with_labels=not split.is_fold) as folder:
@@ -208,8 +212,9 @@ class HooksJob(Job):
                 task, folder.scratch, self.libraries(*["pandas"] * bool(tables)), folder.laid_out
             )
             try:
-                limit = next(iter(split.expected.values())).max_bytes
-                given = results.read_values(folder.scratch, questions.ANSWERS, dict, limit)
+                given = results.read_values(
+                    folder.scratch, questions.ANSWERS, dict, split.max_bytes
+                )
                 return in_rows(given, split, predicted)
             except Slip as slip:
                 self.slip(slip, "questions")

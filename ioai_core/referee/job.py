@@ -37,7 +37,7 @@ _STAGES = ("import", "augment", "features", "model", "questions", "program", "ca
 _ASKS_FOR_A_GPU = re.compile(r"cuda|gpu|accelerator|device_map", re.IGNORECASE)
 _TAKE_A_GPU = {"cupy", "jax", "keras", "sentence_transformers", "tensorflow", "transformers"}
 
-Stage = Callable[[object, Callable[[], Inputs]], InputFile]
+WriteInput = Callable[[object, Callable[[], Inputs]], InputFile]
 """Writes values for workers to open, once for each key."""
 
 
@@ -67,7 +67,7 @@ class Supplies:
     """What all of one solution's jobs draw on."""
 
     grants: Grants
-    stage: Stage
+    input_file: WriteInput
     models: Files
     """Under their paths in a worker's home."""
     features: SharedFeatures
@@ -106,13 +106,13 @@ class Job(abc.ABC):
         listener: Listener,
         switch: client.Switch,
         is_first: bool,
-        is_final: bool,
+        keeps_files: bool,
     ) -> None:
         self.terms, self.rules, self.solution = terms, terms.rules, solution
-        self.supplies, self.stage, self.is_first = supplies, supplies.stage, is_first
+        self.supplies, self.input_file, self.is_first = supplies, supplies.input_file, is_first
         self._share, self._listener, self._switch = share, listener, switch
         self.explain = Explainer(solution, terms.rules, offered=terms.hub_models)
-        self.is_final = is_final
+        self.keeps_files = keeps_files
         self.settings: dict[str, str] = {}
         self.measured: Measured = {}
         self.spent = 0.0
@@ -164,7 +164,7 @@ class Job(abc.ABC):
             try:
                 yield WorkerFolder(scratch, laid_out)
             finally:
-                if (saved := self.supplies.saved) is not None and (self.is_final or is_shared):
+                if (saved := self.supplies.saved) is not None and (self.keeps_files or is_shared):
                     laid_out.add_saved(saved, self.terms.submission_name)
 
     def given(self, folder: WorkerFolder) -> dict[str, Any]:

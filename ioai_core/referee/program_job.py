@@ -27,7 +27,7 @@ class ProgramJob(Job):
                 ).as_posix(): path
                 for path in chosen
             }
-            return Output.of_files(names, next(iter(split.expected.values())).max_bytes)
+            return Output.of_files(names, split.max_bytes)
 
 
 def _candidates(written: list[Path], usual: Path) -> list[Path]:

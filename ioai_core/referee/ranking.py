@@ -39,8 +39,10 @@ def ranked(
     result: list[R] = []
     ahead: Resampled | None = None
     for place, row in enumerate(sorted(scored, key=merit, reverse=True), 1):
-        pairs = zip(merit(row), merit(result[-1]), strict=True) if result else [(0, 1)]
-        tied = all(math.isclose(*pair, rel_tol=1e-12, abs_tol=1e-15) for pair in pairs)
+        tied = bool(result) and all(
+            math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-15)
+            for ours, theirs in zip(merit(row), merit(result[-1]), strict=True)
+        )
         own = None if row.score is None else Resampled(scorer, marks_of(row))
         gap = own.gap_to(ahead) if own and ahead else None
         result.append(

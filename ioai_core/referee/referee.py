@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from ioai_core.errors import UsageError
+from ioai_core.errors import UsageError, some
 from ioai_core.referee import admission
 from ioai_core.referee.answers import Answers, Part
 from ioai_core.referee.contest import Contest
@@ -47,8 +47,12 @@ class Referee:
     ) -> None:
         """`answers` and `folds` replace the problem's own."""
         self.contest, self.time_limit = contest, time_limit
-        secrets = [answers] if answers else []
-        self.private = [*contest.private_paths(), *private, *secrets]
+        own, secrets = contest.private_paths(), [answers] if answers else []
+        self.private = [*own, *private, *secrets]
+        # Results or entrants may lie among the data, where a problem's `files` would match them.
+        secrets += [
+            p for p in self.private if p not in own and contest.folder in p.resolve().parents
+        ]
         self.terms = replace(
             _terms(contest, seed, time_limit, threads, allow, self.private), debug=debug
         )
@@ -134,8 +138,7 @@ class Referee:
         return self.score([self.test], [self.attempt_of(path)], Listener())
 
     def attempt_of(self, file: Path) -> Attempt:
-        limit = self.test.expected[self.contest.main.name].max_bytes
-        return Attempt(self.test.name, Output.of_files({file.name: file}, limit))
+        return Attempt(self.test.name, Output.of_files({file.name: file}, self.test.max_bytes))
 
     def score(
         self,
@@ -167,6 +170,10 @@ class Referee:
         return score_of(self.contest, marked, on_folds)
 
     def notes_on(self, solution: Solution, extent: Extent) -> list[str]:
+        replaced = f"The contest's own file takes the place of its {some(solution.replaced)}."
+        return [replaced] * bool(solution.replaced) + self._fold_notes(solution, extent)
+
+    def _fold_notes(self, solution: Solution, extent: Extent) -> list[str]:
         """What the folds could not show."""
         if not self.splits(extent)[0].is_fold:
             return []
@@ -206,7 +213,7 @@ def _terms(
     rules = contest.problem.rules
     changes = {
         "seconds": time_limit or rules.seconds,
-        "threads": rules.threads and (threads or rules.threads),
+        "threads": (threads or rules.threads) if rules.threads else None,
     }
     rules = rules.model_copy(update=changes)
     names, paths = sort_allowed(allow, [*private, contest.plugin.folder]) if allow else ([], {})

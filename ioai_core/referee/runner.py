@@ -35,7 +35,7 @@ class Runner:
     def __init__(self, private: Sequence[Path], own_code: bool) -> None:
         self._private, self._own_code = private, own_code
         self._folder, self._lock = folder_of(self), threading.RLock()
-        self._staged: dict[object, InputFile] = {}
+        self._input_files: dict[object, InputFile] = {}
 
     def attempts(
         self,
@@ -83,7 +83,9 @@ class Runner:
         if terms.hub_models:
             listener.stage("fetching the pretrained models")
         models, features = models_for(solution, terms.hub_models), SharedFeatures()
-        supplies = Supplies(grants, self._stage, models, features, {} if self._own_code else None)
+        supplies = Supplies(
+            grants, self._input_file, models, features, {} if self._own_code else None
+        )
         make: type[Job] = CalledJob if terms.call_source else ProgramJob
         make = make if solution.is_program else HooksJob
         free: queue.SimpleQueue[Share] = queue.SimpleQueue()
@@ -143,11 +145,13 @@ class Runner:
                     failed = attempt if attempt.failure else failed
                     yield replace(attempt, saved=supplies.saved or {})
 
-    def _stage(self, key: object, values: Callable[[], Inputs]) -> InputFile:
+    def _input_file(self, key: object, values: Callable[[], Inputs]) -> InputFile:
         with self._lock:
-            if key not in self._staged:
-                self._staged[key] = InputFile.of(values(), self._folder / str(len(self._staged)))
-            return self._staged[key]
+            if key not in self._input_files:
+                self._input_files[key] = InputFile.of(
+                    values(), self._folder / str(len(self._input_files))
+                )
+            return self._input_files[key]
 
 
 def _key_of(split: Split, groups: dict[object, list[Split]]) -> object:

@@ -29,7 +29,7 @@ class StoredJob(Frozen):
     files: list[str]
 
 
-class Result(Record):
+class StoredResult(Record):
     solution: str
     error: Failure | None = None
     n_features: int | None = None
@@ -45,7 +45,7 @@ class Store:
         self.folder, self._expected = folder, {split.name: split.expected for split in splits}
         folder.mkdir(parents=True, exist_ok=True)
 
-    def save(self, key: str, result: Result, attempts: Sequence[Attempt]) -> None:
+    def save(self, key: str, result: StoredResult, attempts: Sequence[Attempt]) -> None:
         arrays, jobs = [], []
         for each in attempts:
             predictions, files = each.output.predictions, each.output.files
@@ -69,7 +69,7 @@ class Store:
     def forget(self, key: str) -> None:
         (self.folder / f"{key}.json").unlink(missing_ok=True)
 
-    def load(self, key: str) -> tuple[Result, list[Attempt]] | None:
+    def load(self, key: str) -> tuple[StoredResult, list[Attempt]] | None:
         """None also where the files are damaged, so that the entrant runs again."""
         try:
             result, arrays = self.read(key)
@@ -78,13 +78,13 @@ class Store:
             return None
         return result, attempts
 
-    def read(self, key: str) -> tuple[Result, list[Array]]:
+    def read(self, key: str) -> tuple[StoredResult, list[Array]]:
         text = (self.folder / f"{key}.json").read_bytes()
         with (self.folder / f"{key}.npz").open("rb") as file, np.load(file) as saved:
             arrays = dict(saved)
         if arrays.pop("check", digest(text)) != digest(text):
             raise ValueError("damaged")
-        return Result.model_validate_json(text), list(arrays.values())
+        return StoredResult.model_validate_json(text), list(arrays.values())
 
     def _attempt(self, job: StoredJob, arrays: list[Array]) -> Attempt:
         expected: Mapping[str, Expected] = self._expected[job.split]

@@ -8,7 +8,7 @@ from ioai_core.errors import UsageError
 from ioai_core.referee.listener import Silent
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
-from ioai_core.referee.store import Result, Store
+from ioai_core.referee.store import Store, StoredResult
 from ioai_core.types.records import RunRecord
 
 RECORD, _OUTPUTS = "run.json", "outputs"
@@ -16,7 +16,7 @@ RECORD, _OUTPUTS = "run.json", "outputs"
 
 def store_attempts(referee: Referee, score: Score, folder: Path) -> None:
     if not score.failure:
-        _store(referee, folder).save(_OUTPUTS, Result(solution=""), score.attempts)
+        _store(referee, folder).save(_OUTPUTS, StoredResult(solution=""), score.attempts)
 
 
 def is_run(path: Path) -> bool:
@@ -44,7 +44,7 @@ def runs_in(out: Path) -> tuple[list[RunRecord], list[Path]]:
     return sorted(records, key=lambda record: record.started), damaged
 
 
-def terms_of(record: RunRecord) -> tuple[object, ...]:
+def comparison_key(record: RunRecord) -> tuple[object, ...]:
     """Two runs' scores compare where these are the same."""
     splits = record.folds or record.seed, record.scored_on
     return record.problem, record.data.fingerprint, record.metric, splits, record.debug

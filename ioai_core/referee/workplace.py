@@ -83,7 +83,7 @@ def lay_out(
         path = Path(os.path.normpath(root / home / name))
         if (
             path.is_relative_to(root)
-            and not any(os.path.islink(each) for each in path.parents)
+            and not any(os.path.islink(each) or each.is_file() for each in path.parents)
             and not path.exists()
         ):
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -24,6 +24,8 @@ class Solution:
     """All else in its folder."""
     stand_ins: dict[str, str | None] = field(default_factory=dict)
     """Its copies of the contest's data: the public file to put there, or None for nothing."""
+    replaced: tuple[str, ...] = ()
+    """Those of them that are no copies, and only have the name of one of the contest's files."""
     watched: tuple[str, ...] = ()
     """The paths that it was read from. As text, since one system cannot unpickle another's Path."""
     unmarked: dict[str, int] = field(default_factory=dict)

@@ -103,7 +103,9 @@ class RelativeScale(Frozen):
             return None
         sign, top = 1 if greater_is_better else -1, best
         if self.committee is not None:
-            top = sign * max(sign * best, sign * self.committee * 0.9**sign)
+            is_better_when_larger = greater_is_better == (self.committee > 0)
+            bar = self.committee * 0.9 if is_better_when_larger else self.committee / 0.9
+            top = sign * max(sign * best, sign * bar)
         if sign * top <= sign * self.baseline:
             return 0
         return self.points * _share(score, self.baseline, top)

@@ -77,6 +77,11 @@ class Split:
         return self.write_files() if self.write_files else {}
 
     @property
+    def max_bytes(self) -> int:
+        """Of its submission, which all the subtasks share."""
+        return next(iter(self.expected.values())).max_bytes
+
+    @property
     def tables(self) -> dict[str, Inputs]:
         """Fresh copies of `train` and `test` with all their columns, for the questions."""
         return self.read_tables(self.files) if self.files else {}

@@ -217,3 +217,46 @@ def test_strangers_teachers_copies_and_an_empty_export():
     assert rows["Bo Li"].total == 100 and rows["Ion"].rank is None and len(rows) == 4
     assert rows["Ana Pop"].results["one"].error.headline == "needs a ruling"
     assert rows["Cy Wu"].results["one"].score == pytest.approx(4)
+
+
+def test_a_ruling_reaches_the_problems_own_leaderboard(one):
+    files = {"ana.csv": table(), "bob.CSV": table(1), "bob.py": "# Only notes."}
+    write_files("class", files)
+    roster = "name,School email,Teacher\nAna Pop,ana@example.org,bob\nBob Ion,bob@example.org,x\n"
+    write_files(".", {"roster.csv": roster})
+    text = 'roster = "roster.csv"\n' + PROBLEM.format("one", "class")
+    rows = play(text + RULING.format("ana", "one", "points = 0")).problems["one"].rows
+    assert [(row.solution, row.points) for row in rows] == [("Bob Ion", 75), ("Ana Pop", 0)]
+    assert [row.solution for row in ioai_core.grade("one", "class").rows] == ["ana.csv", "bob"]
+    with pytest.raises(ioai_core.UsageError, match="--out"):
+        play(text, out="class")
+
+
+def test_with_no_answers_live_is_refused_and_the_coach_is_told(one):
+    write_files("class", {"ana.csv": table()})
+    Path("one/private/answers.csv").unlink()
+    with pytest.raises(ioai_core.UsageError, match="--live needs public rows"):
+        ioai_core.grade("one", "class", live=True)
+    write_files(one, {"plugin.py": (one / "plugin.py").read_text() + "del ioai_validation"})
+    assert "no prediction is scored" in ioai_core.grade("one", "class").for_coach[0]
+
+
+def test_files_that_clash_with_the_contests_cost_nobody_a_row(one):
+    writes = f"open('submission.csv', 'w').write({table()!r})"
+    files = {"main.py": writes, "train.csv/part.txt": "1", "cleaned/test.csv": "id\n1\n"}
+    write_files("class/ana", files)
+    (row,) = ioai_core.grade("one", "class", trust_solutions=True).rows
+    assert row.score == 0 and "takes the place of its cleaned/test.csv" in row.notes[0]
+
+
+def test_entrants_among_the_data_are_not_public():
+    write_plugin(Path("one"), problem='files=["."]')
+    source = "import os\nassert not os.path.exists('class')\n"
+    source += f"open('submission.csv', 'w').write({table()!r})"
+    write_files("one/data/class", {"ana.py": source})
+    assert ioai_core.grade("one", "one/data/class", trust_solutions=True).rows[0].score == 0
+
+
+def test_the_committees_bar_is_easier_than_its_score_below_0_too():
+    scale = ioai_core.RelativeScale(baseline=-9, committee=-0.9)
+    assert scale.award(-1, True, best=-1) == pytest.approx(100)
