@@ -15,6 +15,7 @@ from ioai_core.tables.cells import Source, read_cells
 from ioai_core.tables.columns import are_versions, is_code, tidy, typed, whole_if_possible
 from ioai_core.tables.layout import Layout, NoHeader, find_layout, headless_layout, name_key
 from ioai_core.tables.quotes import refuse_swallowed_rows, with_quoting
+from ioai_core.tables.typed import is_typed
 
 MAX_COLUMNS = 100_000
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
@@ -125,7 +126,7 @@ def _parse(
     values = decided(frame)
     if _ends_in_totals(values):
         values = decided(frame.iloc[:-1])
-    if layout.has_quotes:
+    if layout.has_quotes and not is_typed(source.path):  # There, the quotes are our own.
         refuse_swallowed_rows(values, name, layout)
     has_index_column = len(layout.names) > 1 and bool(_INDEX_NAME.fullmatch(layout.names[0]))
     columns = {

@@ -162,7 +162,7 @@ def test_a_missing_file_is_named(new):
     )
 
 
-@pytest.mark.parametrize(("path", "rows"), [("{label}/{n}", 120), ("{label}_{n}", 72)])
+@pytest.mark.parametrize(("path", "rows"), [("{label}/{n}", 120), ("{n}-{label}", 72)])
 def test_test_files_whose_paths_tell_their_labels_fail_a_check(new, path, rows):
     labels = RNG.choice(CLASSES, rows)
     names = [f"{path.format(n=n, label=label)}.png" for n, label in enumerate(labels)]

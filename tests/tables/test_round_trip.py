@@ -79,3 +79,9 @@ def test_text_files(table, dialect, options, are_names_known):
 def test_typed_files(table, suffix):
     WRITERS[suffix](table, path := Path(f"table.{suffix}"))
     assert cells_of(ioai_core.read_table(path, list(table)).frame) == cells_of(table)
+
+
+def test_lines_that_look_like_rows_stay_in_a_typed_files_cell():
+    table = pd.DataFrame({"text": ["a", "x,\nx"], "code": ["007", "0"]})
+    table.to_json(path := Path("table.json"), orient="records")
+    assert ioai_core.read_table(path).frame["text"].tolist() == ["a", "x,\nx"]
