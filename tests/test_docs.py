@@ -37,7 +37,8 @@ def test_the_code_in_a_guide_runs(page, capsys):
 def test_links_lead_somewhere():
     for page in PAGES:
         for file, part in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (target := page.parent / file if file else page).exists(), (page.name, file)
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8") if part else "", re.M)
             assert not part or part in [t.lower().replace(" ", "-") for t in titles], (page, part)
 
