@@ -36,8 +36,8 @@ class MachineError(IoaiError):
 class InvalidSubmission(DataError):
     """The organisers would not accept this file."""
 
-    def __init__(self, faults: Iterable[str]) -> None:
-        self.faults = list(faults)
+    def __init__(self, faults: str | Iterable[str]) -> None:
+        self.faults = [faults] if isinstance(faults, str) else list(faults)
         super().__init__("\n".join(self.faults))
 
 

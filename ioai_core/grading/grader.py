@@ -26,7 +26,7 @@ from ioai_core.types.records import DataSource
 STORE = "stored-grades"
 _ON_FOLDS = (
     "Entrants hold the validation labels and could have pasted them in. "
-    "Only a score on hidden answers resists that: give --answers."
+    "Only a score on hidden answers resists that: give --answers, or `answers` in a round."
 )
 
 

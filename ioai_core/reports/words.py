@@ -242,11 +242,14 @@ def review_notes(record: ReviewRecord) -> list[str]:
 
 
 def history_table(record: HistoryRecord, spell: Callable[[Path], str] = str) -> TextTable:
+    has_several = len({row.problem for row in record.rows}) > 1
+
     def cells(row: HistoryRow) -> list[str]:
         result = row.status if row.score is None else f"{row.metric} {number(row.score)}"
         where = row.scored_on * (row.scored_on != "the folds")
         changes = "; ".join(row.changes[:3]) + " and more" * (len(row.changes) > 3)
-        return [spell(row.folder), row.solution, result, "best" * row.is_best, where, changes]
+        name = f"{row.problem} / " * has_several + row.solution
+        return [spell(row.folder), name, result, "best" * row.is_best, where, changes]
 
     header = ["Run", "Solution", "Score", "", "On", "What changed"]
     return TextTable(header, list(map(cells, record.rows))).without_empty_columns()

@@ -146,3 +146,9 @@ def test_parameters_are_counted_and_the_checks_try_the_rule():
     )
     assert verdict(record, "layers").measured == "1 Linear" and record.score
     assert "lazy" in run({"mine.py": net + "net = torch.nn.LazyLinear(1)"}, "mine.py").error.detail
+
+
+def test_the_call_can_refuse_an_object_in_its_own_words():
+    call = 'def ioai_call(solution):\n    raise ioai.InvalidSubmission("It needs a bias.")\n'
+    record = ioai_core.run(write_plugin(Path("toy"), reference=PREDICT, extra=call))
+    assert record.error.detail == "It needs a bias."
