@@ -66,7 +66,8 @@ def _of_column(name: str, cells: Any) -> Iterator[Signal]:
         import pandas as pd
 
         moments = pd.to_datetime(cells.str[:19], errors="coerce", format="ISO8601").dt
-        for part in ("hour", "weekday", "month", "year"):
-            yield Signal(f"the {part} of {name}", name, "date", getattr(moments, part))
+        parts = {"hour": moments.hour, "weekday": moments.day_of_week}
+        for part, values in (parts | {"month": moments.month, "year": moments.year}).items():
+            yield Signal(f"the {part} of {name}", name, "date", values)
     else:
         yield Signal(name, name, "category", cells.astype(str).where(cells.notna()))

@@ -110,8 +110,7 @@ class RunRecord(ProblemRecord):
 
         if self.held_out is None:
             raise UsageError("This run was scored on no fold, so it has no held-out rows.")
-        options = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
-        return pd.read_csv(self.held_out, **options)
+        return pd.read_csv(self.held_out, keep_default_na=False, na_values=[""])
 
 
 class HistoryRow(Frozen):

@@ -15,6 +15,7 @@ def read(*names):
     return [pd.read_csv(f"made/{name}.csv") for name in names]
 
 
+@pytest.mark.slow
 def test_a_holdout_of_a_sorted_file_tells_nothing_and_cannot_be_repeated(new):
     table = pd.DataFrame({"id": range(900), "a": RNG.random(900), "y": np.repeat([0, 1, 2], 300)})
     names = {"photo_id": [f"c{n // 300}_{n}" for n in table.id], "No": table.id + 1}
@@ -47,6 +48,7 @@ def test_a_holdout_in_time_hides_the_last_months_however_they_are_written(new):
     assert read("data/test")[0].month.unique().tolist() == months[-6:]
 
 
+@pytest.mark.slow
 def test_an_input_with_the_next_rows_label_is_named_until_it_is_dropped(new):
     price = pd.Series(RNG.normal(size=201).cumsum().round(3))
     days = pd.date_range("2024-01-01", periods=201)
@@ -123,6 +125,7 @@ def honest(train, test):
         (honest, None),
     ],
 )
+@pytest.mark.slow
 def test_a_handout_is_refused_where_a_cheap_cheat_works(arrange, cause):
     table = pd.DataFrame({"id": RNG.permutation(300), "a": RNG.random(300), "b": RNG.random(300)})
     table["y"] = RNG.integers(2, size=300)

@@ -203,6 +203,7 @@ def test_files_without_a_header_are_named_so(new):
     "suffix",
     ["parquet", *(pytest.param(s, marks=pytest.mark.slow) for s in OTHER_SUFFIXES)],
 )
+@pytest.mark.slow
 def test_other_formats_in_a_zip_give_what_the_csv_files_do(new, suffix):
     Path("files/inner").mkdir(parents=True)
     for name, table in zip(["train", "test"], toy(), strict=True):

@@ -110,6 +110,7 @@ def test_hooks_get_paths_that_open_and_tell_nothing(new):
 @pytest.mark.parametrize(
     ("test", "flags"), [("test/{label}/{label}{n}", []), ("", ["--holdout", "0.3"])]
 )
+@pytest.mark.slow
 def test_hidden_files_lose_their_class(new, test, flags):
     class_folders(test=test)
     new("files", *flags)
@@ -217,6 +218,7 @@ def test_a_template_passes_its_checks_and_its_handout_runs(template):
     assert ioai_core.run("out/made").status == "ok"
 
 
+@pytest.mark.slow
 def test_a_class_may_be_called_train_and_have_folders_and_spoilt_files(new):
     for n in range(60):
         name, label = ["bus", "car", "train"][n % 3], CLASSES[n % 3]
@@ -241,6 +243,7 @@ def test_class_folders_need_no_test_set_to_be_explored(new):
 @pytest.mark.parametrize(
     ("tables", "start"), [("files/meta", ""), ("files", "/kaggle/input/x/all/")]
 )
+@pytest.mark.slow
 def test_files_are_found_from_a_table_elsewhere(new, tables, start):
     labels = [CLASSES[n % 3] for n in range(60)]
     for n, label in enumerate(labels):

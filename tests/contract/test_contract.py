@@ -39,6 +39,7 @@ def failures(record):
 
 
 @pytest.mark.parametrize("problem", INSTALLED)
+@pytest.mark.slow
 def test_installed_problems_pass(problem, alpaca_data):
     record = ioai_core.check(problem, data=alpaca_data if problem == "alpaca" else None)
     assert record.passed, failures(record)
@@ -54,6 +55,7 @@ def test_templates_pass(template):
 
 
 @pytest.mark.parametrize("check", BROKEN)
+@pytest.mark.slow
 def test_each_check_alone_catches_its_broken_plugin(tmp_path, check):
     plugin = write_plugin(tmp_path / "toy", **BROKEN[check])
     train, test = (pd.read_csv(plugin / f"data/{name}.csv") for name in ("train", "test"))

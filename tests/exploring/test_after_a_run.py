@@ -75,6 +75,7 @@ open("large.bin", "wb").truncate(60 * 2**20)
     assert "data:image/png;base64," in ioai_core.review(record).page.read_text()
 
 
+@pytest.mark.slow
 def test_review_finds_the_hours_that_go_wrong_and_the_gap_to_the_best_earlier_run():
     rng = np.random.default_rng(0)
     when = pd.Series(pd.date_range("2024-01-01", periods=2_000, freq="h"))

@@ -23,6 +23,7 @@ def search(X, y, has_classes=False, X_test=None, **more):
     "layout",
     [{"sizes": [5, 20, 60, 150, 300, 90], "noise": 4}, {"sizes": [70] * 12, "dtype": np.float32}],
 )
+@pytest.mark.slow
 def test_an_alpaca_like_layout_is_found_exactly(tmp_path, layout):
     groups, floor = hidden_copies(tmp_path, **layout, rows=8000)
     found = by_kind(ioai_core.explore("alpaca", data=tmp_path).findings)

@@ -44,6 +44,7 @@ def test_the_manuals_package_installs_and_its_metric_is_used(tmp_path):
     assert "no metric mape" in cli("made", status=2).stderr
 
 
+@pytest.mark.slow
 def test_templates_findings_checks_and_wrappers(tmp_path):
     options, plugin = with_extension(MORE), write_plugin(tmp_path / "toy")
     cli("new", "made", "--template", "empty", **options)

@@ -27,6 +27,7 @@ def test_segment_is_ranked_on_the_same_folds_as_a_run(segment_data):
     assert sum(map(sum, record.confusion.counts)) == 800
 
 
+@pytest.mark.slow
 def test_ties_noise_failures_and_a_breaker_past_the_budget(tmp_path):
     write_plugin(tmp_path / "toy", 'libraries=["numpy"]')
     files = {

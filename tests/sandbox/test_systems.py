@@ -4,6 +4,7 @@ import _thread
 import os
 import pickletools
 import shlex
+import signal
 import subprocess
 import sys
 import threading
@@ -51,6 +52,7 @@ def test_ctrl_c_does_not_wait_for_the_time_limit(tmp_path, portable, command):
     slow = f"import time\nopen({str(started)!r}, 'w')\ntime.sleep(20)\nopen({str(finished)!r}, 'w')"
     write_files("class", {"slow.py": slow})
     plugin = write_plugin(tmp_path / "toy")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     threading.Thread(target=lambda: eventually(started.exists) and _thread.interrupt_main()).start()
     with pytest.raises(KeyboardInterrupt):
         if command == "run":

@@ -180,6 +180,7 @@ def test_load_gives_no_held_out_labels_and_may_be_edited(alpaca_data):
     assert np.any(ioai_core.load("alpaca", data=alpaca_data).X_train)
 
 
+@pytest.mark.slow
 def test_the_starter_notebook_works_in_a_real_kernel_and_as_a_solution(alpaca_data):
     cli("starter", "alpaca", "mine.ipynb", "--data", alpaca_data)
     assert ioai_core.run("alpaca", data=alpaca_data, solution="mine.ipynb").status == "ok"
