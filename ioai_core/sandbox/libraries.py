@@ -91,7 +91,8 @@ def preload(modules: Iterable[str]) -> None:
 
 def _finish_lazy_imports() -> None:
     """scikit-learn imports and searches more at first sight of data, which each job would redo."""
-    if "sklearn" in sys.modules:
+    is_pandas_hidden = sys.modules.get("pandas", True) is None  # As while the server starts.
+    if "sklearn" in sys.modules and not is_pandas_hidden:
         import numpy as np
         from sklearn.preprocessing import FunctionTransformer
 

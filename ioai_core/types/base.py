@@ -5,7 +5,9 @@ from pydantic import BaseModel, ConfigDict
 
 class Frozen(BaseModel):
     # Most commands use a few of the models, so each is built when it is first needed.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(
+        protected_namespaces=(), frozen=True, extra="forbid", defer_build=True
+    )
 
 
 class Record(Frozen):
