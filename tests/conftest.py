@@ -6,6 +6,7 @@ from support import small_alpaca, write_plugin
 
 import ioai_core
 from ioai_core.cli.commands import run_command
+from ioai_core.sandbox.launch import is_last_run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,6 +16,7 @@ def private_cache(tmp_path_factory):
     base = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Tests run in pairs.
     os.environ["IOAI_RUN_CACHE"] = str(base / "cache")
+    is_last_run.set()  # The next test seldom needs the same spare workers.
 
 
 @pytest.fixture(autouse=True)
