@@ -31,16 +31,16 @@ class Attachments:
         if valid := reading.validation_file():
             tables["valid"] = reading.read(valid)
         home = Path(os.path.commonpath([table.path.parent for table in tables.values() if table]))
-        found = None
         # The files may lie beside the tables, or beside a folder of tables such as meta/.
-        for folder in (home, *home.parents):
-            if folder.is_relative_to(reading.folder.absolute()) and not (found and found.named):
-                found = cls._in(folder, reading, tables)
-        return found or cls._in(reading.folder, reading, tables)
+        homes = [p for p in (home, *home.parents) if p.is_relative_to(reading.folder.absolute())]
+        for folder in homes or [reading.folder]:
+            if (found := cls._in(folder, reading, tables)).named:
+                break
+        return found
 
     @classmethod
     def _in(cls, home: Path, reading: Reading, tables: Mapping[str, Table | None]) -> "Attachments":
-        index, named = Index(home), {}
+        index, named = Index.of(home), {}
         for role, table in ((role, table) for role, table in tables.items() if table):
             for name, cells in table.frame.items():
                 is_input = name not in (*reading.targets, *reading.removed)

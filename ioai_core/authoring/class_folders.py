@@ -87,10 +87,10 @@ class ClassFolders:
         for name, path in sorted(links.items()):
             (staged / name).parent.mkdir(parents=True, exist_ok=True)
             link_or_copy(self.folder / path, staged / name)
+        if test.empty and flags.holdout is None:
+            labelled.pop("valid", None)  # It would stand in for the test set, and name its classes.
         for role, table in labelled.items():
             table.rename(columns={TARGET: target}).to_csv(staged / f"{role}.csv", index=False)
-        if test.empty and flags.holdout is None:  # Its paths tell their classes, so it is no test.
-            (staged / "valid.csv").unlink(missing_ok=True)
         if not test.empty:
             test.to_csv(staged / "test.csv", index=False)
         told = {"Left out": left} if (left := self._left_out(set(links.values()))) else {}
@@ -138,8 +138,7 @@ class ClassFolders:
             listing = read_table(files.test, encoding=flags.encoding).frame
         if listing is None or not paths:
             return pd.DataFrame({ID: map(posixpath.basename, paths), PATH: paths}, dtype=object)
-        index = Index(self.folder)
-        index.paths = paths
+        index = Index(paths)
         for name, cells in listing.items():
             if cells.is_unique and (found := index.find(cells, "test")):
                 is_excerpt = len(cells) < len(paths) and not files.test

@@ -17,7 +17,7 @@ from ioai_core.tables.layout import name_key, respell
 from ioai_core.tables.loader import MANY_VALUES, load_tables, read_training, reader_for
 from ioai_core.tables.named_columns import ID_NAME, column_of
 from ioai_core.tables.reader import column_names, is_numeric
-from ioai_core.types.dataset import Dataset
+from ioai_core.types.dataset import Dataset, as_names
 
 
 class Reading:
@@ -120,7 +120,7 @@ class Reading:
 
     def _targets(self, absent: list[str]) -> list[str]:
         given, frame = self.flags.target, self.train.frame
-        names = [given] if isinstance(given, str) else list(given)
+        names = as_names(given)
         if names := [*names, *(target for target, _ in self.flags.predicted.values())]:
             names = [
                 part for name in names for part in ([name] if name in frame else name.split(","))

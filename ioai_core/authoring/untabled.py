@@ -60,7 +60,7 @@ def _test_table(folder: Path, files: ContestFiles, flags: Flags) -> pd.DataFrame
     """Where the training table names files, and only the sample or a folder has the test rows."""
     if files.test or not files.train or flags.holdout is not None:
         return None
-    if not (index := Index(folder)).paths:
+    if not (index := Index.of(folder)).paths:
         return None
     listing = Sample.read(files.sample, flags.encoding).frame
     for name, cells in read_table(files.train, encoding=flags.encoding).frame.items():

@@ -62,10 +62,14 @@ class Named:
 
 
 class Index:
-    def __init__(self, folder: Path) -> None:
-        names = names_under(folder)
-        self.paths = [n for n in names if "/" in n or not n.lower().endswith(DATA_SUFFIXES)]
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
         self._by_spelling: dict[Spelling, dict[str, list[str]]] = {}
+
+    @classmethod
+    def of(cls, folder: Path) -> "Index":
+        names = names_under(folder)
+        return cls([n for n in names if "/" in n or not n.lower().endswith(DATA_SUFFIXES)])
 
     def find(self, cells: Iterable[object], role: str) -> Named | None:
         """None unless most of the cells name a file."""

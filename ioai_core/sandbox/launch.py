@@ -128,16 +128,7 @@ def warm_up() -> None:
 def start_keeper(libraries: Sequence[str]) -> tuple[IO[bytes], IO[bytes]]:
     """The pipe that takes a new keeper's order, and the pipe that brings its events."""
     if not can_fork():
-        with _lock:
-            _asked_for.append(libraries)
-            for each in list(_spares):
-                if each.process.poll() is not None or each.environment != _inherited():
-                    _spares.remove(each)
-                    each.orders.close()
-                    each.events.close()
-            if spare := max(_spares, key=lambda s: len(s.libraries & {*libraries}), default=None):
-                _spares.remove(spare)
-        spare = spare or _spawn(libraries)
+        spare = _take_spare(libraries) or _spawn(libraries)
         return spare.orders, spare.events
     full = any(name.partition(".")[0] in _NEED_FULL for name in libraries)
     request = " ".join(["import", *libraries]).encode()
@@ -154,6 +145,20 @@ def start_spares() -> None:
         wanted = list(_asked_for)[: MAX_SPARES - len(_spares)]
         _spares.extend(map(_spawn, wanted))
         _asked_for.clear()
+
+
+def _take_spare(libraries: Sequence[str]) -> _Spare | None:
+    with _lock:
+        _asked_for.append(libraries)
+        environment = _inherited()
+        for each in list(_spares):
+            if each.process.poll() is not None or each.environment != environment:
+                _spares.remove(each)
+                each.orders.close()
+                each.events.close()
+        if spare := max(_spares, key=lambda s: len(s.libraries & {*libraries}), default=None):
+            _spares.remove(spare)
+        return spare
 
 
 def _spawn(libraries: Sequence[str]) -> _Spare:

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from ioai_core.errors import InvalidSubmission, PluginError, some
 from ioai_core.predictions import by_class, label_key
 from ioai_core.submissions.whole import Parts, WithSubtasks
-from ioai_core.types.dataset import Array
+from ioai_core.types.dataset import Array, as_names
 from ioai_core.types.scoring import Expected, Predictions, Read, or_faults
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Columns(WithSubtasks):
 
     @property
     def names(self) -> list[str]:
-        return _listed(self.columns)
+        return as_names(self.columns)
 
     def write_subtasks(self, path: Path, parts: Parts) -> None:
         ids = list(dict.fromkeys(np.concatenate([e.ids for _, e in parts]).tolist()))
@@ -205,15 +205,11 @@ def _write_with_ids(
     order: Sequence[str],
     header: bool = True,
 ) -> None:
-    names = _listed(id_column)
+    names = as_names(id_column)
     parts = map(list, zip(*map(json.loads, ids), strict=True)) if len(names) > 1 else [ids]
     columns = dict(zip(names, parts, strict=False)) | columns
     columns = {name: columns[name] for name in (*order, *columns) if name in columns}
     write_columns(path, list(columns) if header else None, columns.values())
-
-
-def _listed(names: Id) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _one_column_a_target(predictions: Predictions, expected: Expected) -> Array:
@@ -231,7 +227,7 @@ def _one_column_a_target(predictions: Predictions, expected: Expected) -> Array:
 def _open(path: Path, id_column: Id, *arguments: Any, **options: Any) -> "Sheet":
     from ioai_core.submissions.sheet import Sheet  # Writing alone needs no pandas.
 
-    return Sheet.open(path, _listed(id_column), *arguments, **options)
+    return Sheet.open(path, as_names(id_column), *arguments, **options)
 
 
 def _predictions(sheet: "Sheet", columns: Sequence[str], expected: Expected) -> Predictions:

@@ -19,7 +19,7 @@ from ioai_core.tables.fold_files import LabelFile, TableFiles, holds_labels
 from ioai_core.tables.keys import ids_of, rows_matching
 from ioai_core.tables.reader import Table, is_numeric, layout_of, read_table
 from ioai_core.tables.row_files import RowFiles
-from ioai_core.types.dataset import Array, Dataset
+from ioai_core.types.dataset import Array, Dataset, as_names
 
 MANY_VALUES = 20
 """More different numbers than this are measurements, and not the names of categories."""
@@ -53,7 +53,7 @@ def load_tables(
     The cells of `file_columns` name files, by path, name or stem. `arrays` are two .npy files
     whose rows are the inputs, in the order of the training and the test table.
     """
-    targets, ids = _listed(target), _listed(id_column)
+    targets, ids = as_names(target), as_names(id_column)
     as_ids = ids * (len(ids) == 1)
     unused = [*targets, *drop, *filter(None, [subtask_column]), *as_ids * (not keep_id)]
     names = [name for name in (train, test, valid, labels) if name] if targets else [test]
@@ -66,7 +66,7 @@ def load_tables(
             ids,
             labels=ids,
             text=[*as_ids, *text],
-            optional=[*inputs, *unused, *_listed(file_columns)],
+            optional=[*inputs, *unused, *as_names(file_columns)],
         )
 
     training = validation = label_file = None
@@ -89,7 +89,7 @@ def load_tables(
         testing = read_test([], [])
         inputs = [name for name in testing.frame if name not in unused]
     tables = {"train": training, "test": testing, "valid": validation}
-    beside = RowFiles.of(folder, tables, _listed(file_columns))
+    beside = RowFiles.of(folder, tables, as_names(file_columns))
     X = _inputs([*tables.values()], inputs if targets or file_columns else inputs or ids)
     if arrays:
         beside.arrays.update(
@@ -161,10 +161,6 @@ def read_labels(table: Table, targets: Sequence[str]) -> Array:
             _refuse_spoilt_numbers(table, column)
     labels: Array = table.frame[list(targets)].to_numpy()
     return labels[:, 0] if len(targets) == 1 else labels
-
-
-def _listed(names: str | Sequence[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
 
 
 def _is_text(column: pd.Series) -> bool:

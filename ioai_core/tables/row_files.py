@@ -30,7 +30,7 @@ class RowFiles:
 
     @classmethod
     def of(cls, folder: Path, tables: Mapping[str, Table | None], columns: Sequence[str]) -> Self:
-        index, named = Index(folder) if columns else None, {}
+        index, named = Index.of(folder) if columns else None, {}
         for column in columns:
             having = {role: t for role, t in tables.items() if t and column in t.frame}
             if not index or not having:

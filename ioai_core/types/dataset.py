@@ -163,3 +163,8 @@ def is_table(X: object) -> bool:
 def as_cells(values: Sequence[Any]) -> Array:
     """An array with one value in each place, even where the values are lists of one length."""
     return np.fromiter(values, object, len(values))
+
+
+def as_names(names: str | Sequence[str] | None) -> list[str]:
+    """Of an argument that takes one column, several or none."""
+    return [names] if isinstance(names, str) else list(names or ())
