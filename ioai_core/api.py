@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ioai_core.errors import IoaiError, UsageError
+from ioai_core.listener import Listener
 from ioai_core.plugins.discovery import installed, plugin_in
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Referee, extent_of
-from ioai_core.referee.run import library_versions, run_solution, verify_file
-from ioai_core.referee.stored_runs import is_run, read_run, runs_in
+from ioai_core.running.run import library_versions, run_solution, verify_file
+from ioai_core.running.stored_runs import is_run, read_run, runs_in
 from ioai_core.sandbox.launch import warm_up
 from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData
@@ -117,7 +117,7 @@ def compare(
     The data and the seed are those of the first stored run, unless they are given.
     """
     from ioai_core.exploring.mistakes import mistakes_in
-    from ioai_core.referee.compare import compare_solutions
+    from ioai_core.running.compare import compare_solutions
 
     warm_up()
     listener, out = listener or Listener(), Path(out).expanduser()
@@ -160,7 +160,7 @@ def review(run: PathLike | RunRecord | None = None, *, out: PathLike = "runs") -
 
 def history(problem: PathLike | None = None, *, out: PathLike = "runs") -> HistoryRecord:
     """Lists the stored runs, the oldest first, with what changed in each."""
-    from ioai_core.referee.history import history_of
+    from ioai_core.running.history import history_of
 
     name = problem and (plugin_in(path := Path(problem).expanduser()) or path).name
     return history_of(Path(out).expanduser(), str(name) if name else None)
@@ -320,7 +320,7 @@ def _grader(
 ) -> Grader:
     from ioai_core.authoring.handout import handed_out
     from ioai_core.grading.grader import Grader
-    from ioai_core.referee.hidden_inputs import with_hidden_inputs
+    from ioai_core.referee.private import with_hidden_inputs
 
     contest, private = public, [*private, options.out]
     if public.hidden_inputs:

@@ -3,28 +3,28 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-Named: TypeAlias = Mapping[str, Callable[..., Any]]
+ByName: TypeAlias = Mapping[str, Callable[..., Any]]
 
 
-def ioai_metrics() -> Named:
+def ioai_metrics() -> ByName:
     from ioai_core.scorers import METRICS
 
     return METRICS
 
 
-def ioai_templates() -> Named:
+def ioai_templates() -> ByName:
     from ioai_core.authoring.templates import TEMPLATES
 
     return TEMPLATES
 
 
-def ioai_findings() -> Named:
+def ioai_findings() -> ByName:
     from ioai_core.exploring.explore import SEARCHES
 
     return SEARCHES
 
 
-def ioai_checks() -> Named:
+def ioai_checks() -> ByName:
     from ioai_core.contract.checks import CHECKS
 
     return CHECKS

@@ -12,6 +12,8 @@ from pathlib import Path
 import platformdirs
 import xxhash
 
+from ioai_core.units import MB
+
 
 def cache_folder() -> Path:
     chosen = os.environ.get("IOAI_RUN_CACHE")
@@ -115,7 +117,7 @@ def digest(*pieces: str | bytes | memoryview) -> str:
 def file_digest(path: Path, remember: bool = True) -> str:
     """The digest of a file's bytes. A large file is read once, and then known by its metadata."""
     with path.open("rb") as file:
-        if (stat := os.fstat(file.fileno())).st_size <= 2**20:
+        if (stat := os.fstat(file.fileno())).st_size <= MB:
             return xxhash.xxh3_128_hexdigest(file.read())
         # A file that has only just changed may change again within one tick of its clock.
         worth_keeping = remember and time.time() - stat.st_mtime > 0.05
@@ -126,7 +128,7 @@ def file_digest(path: Path, remember: bool = True) -> str:
             if check == digest(stamp, known):
                 return known
         total = xxhash.xxh3_128()
-        while block := file.read(2**20):
+        while block := file.read(MB):
             total.update(block)
     if worth_keeping:
         with contextlib.suppress(OSError):  # A read-only cache only costs time.

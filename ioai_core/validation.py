@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from ioai_core.errors import DataError
 from ioai_core.repeats import twins_to_keep_together
-from ioai_core.types.dataset import Array, Dataset, Fold
+from ioai_core.types.dataset import Array, Dataset, Fold, as_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +71,7 @@ def time_ordered(
     from ioai_core.tables.named_columns import column_in_test, training_column
     from ioai_core.tables.structure import elapsed
 
-    names = [column] if isinstance(column, str) else list(column or ())
+    names = as_names(column)
 
     def share_gone(columns: "list[pd.Series | None]", rows: int) -> tuple[Array, Array]:
         return elapsed(columns[: len(names)], columns[-1] if series else None, rows)

@@ -9,8 +9,8 @@ from ioai_core.authoring.media import readings_of
 from ioai_core.authoring.plan import Metric, Plan, literal
 from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
+from ioai_core.listener import Listener, Prefixed
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.listener import Listener, Prefixed
 from ioai_core.referee.referee import Referee
 from ioai_core.solutions.files import from_source
 from ioai_core.storage import slug

@@ -12,9 +12,9 @@ from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError, some
 from ioai_core.files.finding import DATA_SUFFIXES, tables_among
-from ioai_core.referee.pretrained import fetched, has_hub, is_hub_name
+from ioai_core.jobs.pretrained import fetched, has_hub, is_hub_name
+from ioai_core.jobs.workplace import copy_files
 from ioai_core.referee.public import is_named_as_sample
-from ioai_core.referee.workplace import copy_files
 from ioai_core.submissions.sheet import USAGE
 from ioai_core.tables.fold_files import holds_labels
 from ioai_core.tables.layout import name_key

@@ -22,8 +22,9 @@ from ioai_core.files.text import WESTERN
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import column_names
+from ioai_core.units import GB
 
-MAX_UNPACKED_BYTES = 20 * 2**30
+MAX_UNPACKED_BYTES = 20 * GB
 _SAMPLE = r"sample|example|format"
 _SUBMISSION = rf"{_SAMPLE}|submission|output"
 _LABELS = r"label|target|(?<![a-z])y(?![a-z])"
@@ -175,7 +176,7 @@ def _extract(archive: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(archive) as opened:
             if sum(member.file_size for member in opened.infolist()) > MAX_UNPACKED_BYTES:
-                raise DataError(f"{archive.name} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB.")
+                raise DataError(f"{archive.name} unpacks to over {MAX_UNPACKED_BYTES // GB} GB.")
             names = opened.namelist()
             if (
                 _holds_row_files(archive)

@@ -15,8 +15,8 @@ from ioai_core.authoring.rendering import names_for, write_rendered
 from ioai_core.authoring.untabled import with_tables
 from ioai_core.errors import some
 from ioai_core.files.finding import kind_of
+from ioai_core.listener import Listener
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.listener import Listener
 from ioai_core.referee.referee import Referee
 from ioai_core.types.records import CheckResult
 

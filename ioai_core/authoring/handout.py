@@ -13,13 +13,13 @@ from ioai_core.authoring.starter import forms_of, starter_cells, starter_text
 from ioai_core.errors import IoaiError, PluginError, UsageError
 from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.grading.entry import Handout
+from ioai_core.jobs.workplace import HANDOUT_FOLDER, copy_files
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.plugins.source import without_generator
 from ioai_core.referee.admission import STARTER
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import PRACTICE_NOTE
 from ioai_core.referee.referee import Referee
-from ioai_core.referee.workplace import HANDOUT_FOLDER, copy_files
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.imports import imports_of, read_source
 from ioai_core.storage import cache_folder, whole

@@ -6,8 +6,8 @@ from pathlib import Path
 from ioai_core.authoring.files import Flags
 from ioai_core.authoring.rendering import names_for, write_rendered
 from ioai_core.errors import UsageError
+from ioai_core.listener import Listener
 from ioai_core.plugins.manager import Manager
-from ioai_core.referee.listener import Listener
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.sandbox.launch import remove_if_killed
 from ioai_core.storage import whole

@@ -9,9 +9,9 @@ from ioai_core.authoring.program_starter import program_text
 from ioai_core.authoring.rendering import render
 from ioai_core.errors import UsageError, some
 from ioai_core.files.finding import kind_of
+from ioai_core.quoting import command_line
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.referee import Referee
-from ioai_core.shell import command_line
 from ioai_core.solutions.files import SUFFIXES, cells_of
 from ioai_core.types.dataset import is_table
 from ioai_core.types.problem import BoundedModel

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ioai_core.referee.listener import Listener
+from ioai_core.listener import Listener
 
 if TYPE_CHECKING:
     from ioai_core.types.attempt import Attempt

@@ -11,8 +11,8 @@ from ioai_core.cli.progress import Progress
 from ioai_core.errors import DataError, UsageError
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.referee import Referee, extent_of
-from ioai_core.referee.run import run_solution
 from ioai_core.reports import text
+from ioai_core.running.run import run_solution
 from ioai_core.types.records import RunRecord
 
 # Asking a few files for their times costs little, and also works on a mounted drive.

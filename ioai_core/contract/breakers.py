@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 import psutil
 
 from ioai_core.errors import PluginError
-from ioai_core.referee.pretrained import has_hub
+from ioai_core.jobs.pretrained import has_hub
 from ioai_core.sandbox.system import usable_cores
 from ioai_core.solutions.files import from_source
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import BoundedModel, Rules
+from ioai_core.units import MB
 
 _A_MODEL = "def ioai_model():\n    return lambda X: [0] * len(X)\n"
 _SOME_FEATURES = "def ioai_features():\n    return lambda X: [[0]] * len(X)\n"
@@ -66,7 +67,7 @@ def _sources(rules: Rules) -> Iterator[tuple[str, str, dict[str, object]]]:
     if isinstance(rules.model, BoundedModel):
         yield from (("model", source, {}) for source in _out_of_bounds(rules.model))
     if rules.memory_mb:
-        if rules.memory_mb * 2**20 > psutil.virtual_memory().total:
+        if rules.memory_mb * MB > psutil.virtual_memory().total:
             raise PluginError(f"This machine would run out before a limit of {rules.memory_mb} MB.")
         limit = min(rules.memory_mb, 50)
         hog = f"import time\nhog = b'x' * {limit + 50} * 2**20\ntime.sleep(5)\n"

@@ -13,13 +13,13 @@ from ioai_core.contract.subject import Broken, Check, Subject, after
 from ioai_core.errors import InvalidSubmission, some
 from ioai_core.exploring.leaks import giveaway_inputs
 from ioai_core.exploring.view import View, label
+from ioai_core.listener import Silent
 from ioai_core.plugins.plugin import WORKED_ANSWER
 from ioai_core.predictions import certain
 from ioai_core.referee.constants import constants_for, for_each_row
 from ioai_core.referee.fingerprints import digest_of, source_of
-from ioai_core.referee.hidden_inputs import with_hidden_inputs
-from ioai_core.referee.listener import Silent
 from ioai_core.referee.marking import score
+from ioai_core.referee.private import with_hidden_inputs
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.splits import check_apart
 from ioai_core.repeats import twins_to_keep_together

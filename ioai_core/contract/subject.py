@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from ioai_core.errors import PluginError
+from ioai_core.listener import Silent
 from ioai_core.plugins.plugin import WORKED_ANSWER
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.listener import Silent
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
 from ioai_core.types.dataset import Array

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ioai_core.contract.subject import Check, Subject
 from ioai_core.errors import IoaiError
+from ioai_core.listener import Listener
 from ioai_core.plugins.discovery import locate
 from ioai_core.plugins.manager import Manager
 from ioai_core.plugins.plugin import Plugin
-from ioai_core.referee.listener import Listener
 from ioai_core.types.records import CheckRecord, CheckResult
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from ioai_core.exploring.pictures import example_of
 from ioai_core.exploring.signals import signals_of
 from ioai_core.exploring.slices import Judged, worst_slices
-from ioai_core.referee.held_out import HeldOut, held_out_of
 from ioai_core.referee.marking import pooled
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
+from ioai_core.running.held_out import HeldOut, held_out_of
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array, Dataset, is_table
 from ioai_core.types.mistakes import Confusion, Mistakes, WorstRow

@@ -6,15 +6,16 @@ from pathlib import Path
 from ioai_core.errors import UsageError
 from ioai_core.exploring.mistakes import mistakes_in
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.history import merit_of, scored
 from ioai_core.referee.ranking import Resampled
 from ioai_core.referee.referee import Referee
-from ioai_core.referee.stored_runs import comparison_key, runs_in, score_again
+from ioai_core.running.history import merit_of, with_a_score
+from ioai_core.running.stored_runs import comparison_key, runs_in, score_again
 from ioai_core.types.findings import Example
 from ioai_core.types.rankings import ReviewRecord
 from ioai_core.types.records import RunRecord
+from ioai_core.units import MB
 
-MAX_PLOTS, MAX_PLOT_BYTES = 20, 2 * 2**20
+MAX_PLOTS, MAX_PLOT_BYTES = 20, 2 * MB
 _PLOT_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif", ".svg": "svg+xml"}
 
 
@@ -36,7 +37,7 @@ def review_of(run: RunRecord) -> ReviewRecord:
         mistakes = mistakes_in(referee, score)
         rivals = [
             each
-            for each in scored(runs_in(run.folder.parent)[0])
+            for each in with_a_score(runs_in(run.folder.parent)[0])
             if comparison_key(each) == comparison_key(run) and each.started < run.started
         ]
         if earlier := max(rivals, key=merit_of, default=None):

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ioai_core.types.dataset import Array, Dataset, Inputs
+from ioai_core.types.dataset import Array, Dataset, Inputs, is_table
 from ioai_core.types.findings import Column
 
 MAX_ROWS, MAX_CELLS, MAX_COLUMNS = 100_000, 50_000_000, 4_096
@@ -59,17 +59,17 @@ class View:
 
     @property
     def is_table(self) -> bool:
-        return hasattr(self.dataset.X_train, "columns")
+        return is_table(self.dataset.X_train)
 
 
 def numeric_names(X: Inputs) -> list[Column]:
-    if hasattr(X, "columns"):
+    if is_table(X):
         return [name for name, kind in X.dtypes.items() if kind.kind in "biuf"]
     return list(range(math.prod(X.shape[1:]))) if X.dtype.kind in "biuf" else []
 
 
 def numbers(X: Inputs, names: list[Column], rows: Array) -> Array:
-    if hasattr(X, "columns"):
+    if is_table(X):
         matrix: Array = X.iloc[rows][names].to_numpy(dtype=float, na_value=np.nan)
         return np.where(np.isfinite(matrix), matrix, np.nan)
     chosen = np.asarray(X if len(rows) == len(X) else X[rows])

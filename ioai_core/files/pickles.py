@@ -12,6 +12,7 @@ from ioai_core.sandbox.order import Limits
 from ioai_core.sandbox.system import spare_memory
 from ioai_core.storage import cached_folder, digest, file_digest
 from ioai_core.types.dataset import Array
+from ioai_core.units import GB
 from ioai_core.worker.unpickling import INDEX, Conversion
 
 CONVERSION_SECONDS = 600
@@ -35,7 +36,7 @@ def _convert(path: Path, folder: Path) -> None:
     size = path.stat().st_size
     if not size:
         raise DataError(f"{path.name} is empty.")
-    limits = Limits(CONVERSION_SECONDS, spare_memory(), disk=2**30 + 8 * size)
+    limits = Limits(CONVERSION_SECONDS, spare_memory(), disk=GB + 8 * size)
     outcome = client.execute(Conversion(path), folder, limits, grants_without([]), ["pandas"])
     index = client.result_file(folder, INDEX)
     if outcome.ending != "done" or index is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from ioai_core.errors import DataError, UsageError
+from ioai_core.units import MB
 
 WESTERN = "cp1252"
 """For code and submissions that are not Unicode, where a wrong letter would not pass unseen."""
@@ -21,7 +22,7 @@ def read_utf8(path: Path, max_bytes: int, encoding: str | None = None) -> bytes:
 def opened(path: Path, max_bytes: int) -> IO[bytes]:
     try:
         if path.stat().st_size > max_bytes:
-            raise DataError(f"{path.name} is larger than {max_bytes // 2**20:,} MB.")
+            raise DataError(f"{path.name} is larger than {max_bytes // MB:,} MB.")
         return path.open("rb")
     except FileNotFoundError:
         raise DataError(f"{path.name} is missing from {path.parent}.") from None

@@ -15,13 +15,13 @@ from ioai_core.grading.exports import HandIn
 from ioai_core.grading.likeness import are_the_same, code_fingerprint, prediction_fingerprints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
-from ioai_core.referee.answers import Part
-from ioai_core.referee.listener import Silent
+from ioai_core.jobs.verdicts import verdicts_of
+from ioai_core.listener import Silent
+from ioai_core.referee.answers import Usage
 from ioai_core.referee.marking import Mark
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import Score
 from ioai_core.referee.store import Store, StoredResult
-from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.sandbox.client import Cancelled, scratch_folder
 from ioai_core.solutions.solution import Solution
 from ioai_core.solutions.unpacking import Unpacked
@@ -188,7 +188,7 @@ class Desk:
         referee = self.referee
         return referee.judge_file(referee.test.files[referee.splitter.sample_name])
 
-    def _score(self, attempts: Sequence[Attempt], part: Part = "private") -> Score:
+    def _score(self, attempts: Sequence[Attempt], part: Usage = "private") -> Score:
         names = [attempt.split for attempt in attempts]
         splits = [split for split in self.splits if split.name in names]
         return self.referee.score(splits, attempts, Silent(), part)

@@ -9,7 +9,7 @@ from pathlib import Path
 from ioai_core.errors import DataError, UsageError, some
 from ioai_core.files.finding import TABLE_SUFFIXES
 from ioai_core.grading.likeness import code_fingerprint, fingerprint_of
-from ioai_core.referee.workplace import HANDOUT_FOLDER
+from ioai_core.jobs.workplace import HANDOUT_FOLDER
 from ioai_core.solutions.files import SUFFIXES, cells_of, from_source
 from ioai_core.solutions.folders import Wanted, bundled, candidates_in, is_starter, named_as_main
 from ioai_core.solutions.notebook import to_python

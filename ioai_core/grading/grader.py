@@ -15,7 +15,7 @@ from ioai_core.grading.exports import HandIn
 from ioai_core.grading.likeness import groups_alike
 from ioai_core.grading.node import Node, Work
 from ioai_core.grading.points import on_ioai_scale, with_points
-from ioai_core.referee.listener import Listener
+from ioai_core.listener import Listener
 from ioai_core.referee.ranking import ranked
 from ioai_core.referee.referee import Referee
 from ioai_core.sandbox.waiting import as_finished

@@ -9,14 +9,14 @@ import sys
 from collections.abc import Sequence
 
 from ioai_core.errors import MachineError
-from ioai_core.referee.job import DISK_ALLOWANCE
+from ioai_core.jobs.job import DISK_ALLOWANCE
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.sandbox.gpus import usable_gpus
-from ioai_core.sandbox.order import MB
 from ioai_core.storage import digest
 from ioai_core.types.attempt import Attempt
 from ioai_core.types.problem import Rules
 from ioai_core.types.records import Failure
+from ioai_core.units import MB
 
 _OF_THE_DISK = re.compile(
     r"No space left|not enough space|quota exceeded|File too large|requested and \d+ written"

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ioai_core.grading.machine import libraries_here, require_room
+from ioai_core.jobs.job import Share, Terms
+from ioai_core.jobs.runner import Runner
+from ioai_core.listener import Silent
 from ioai_core.plugins.discovery import installed_private_paths
-from ioai_core.referee.job import Share, Terms
-from ioai_core.referee.listener import Silent
-from ioai_core.referee.runner import Runner
 from ioai_core.sandbox import system
 from ioai_core.sandbox.claims import claim
 from ioai_core.sandbox.client import Switch
-from ioai_core.sandbox.order import MB
 from ioai_core.sandbox.probe import missing_protections
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import ESCAPES, Attempt
 from ioai_core.types.split import Split
+from ioai_core.units import GB, MB
 
-USUAL_MEMORY = 2048 * MB
+USUAL_MEMORY = 2 * GB
 """The least that an entrant gets where no rule says."""
 
 

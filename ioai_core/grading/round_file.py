@@ -9,8 +9,9 @@ from ioai_core.errors import UsageError, suggestion
 from ioai_core.files.text import read_utf8
 from ioai_core.types.base import Frozen
 from ioai_core.types.rankings import Ruling
+from ioai_core.units import MB
 
-MAX_BYTES = 10 * 2**20
+MAX_BYTES = 10 * MB
 
 
 class RoundProblem(Frozen):

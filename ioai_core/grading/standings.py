@@ -11,7 +11,7 @@ from ioai_core.grading.exports import HandIn
 from ioai_core.grading.grader import Grader, Options
 from ioai_core.grading.roster import Roster
 from ioai_core.grading.round_file import RoundFile
-from ioai_core.referee.listener import Listener
+from ioai_core.listener import Listener
 from ioai_core.storage import new_folder, page_name, slug
 from ioai_core.types.rankings import GradeRecord, RoundRecord, RoundRow, Ruling
 

@@ -1,1 +1,1 @@
-"""Holds the labels and the clock: runs the jobs, checks the rules and scores."""
+"""Holds the data and the answers: cuts the splits, has the jobs run, and scores what they leave."""

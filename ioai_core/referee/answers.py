@@ -8,11 +8,11 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ioai_core.errors import DataError, InvalidSubmission, PluginError, UsageError
+from ioai_core.jobs.questions import in_rows
+from ioai_core.jobs.workplace import copy_files
 from ioai_core.plugins.plugin import QUESTIONS
 from ioai_core.predictions import parsed
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.questions import in_rows
-from ioai_core.referee.workplace import copy_files
 from ioai_core.sandbox.client import folder_of
 from ioai_core.types.dataset import Array, Dataset, Fold, take
 from ioai_core.types.scoring import Expected, SubmissionFormat
@@ -21,7 +21,7 @@ from ioai_core.types.subtasks import Question, Subtask
 from ioai_core.worker.questions import with_indexes
 from ioai_core.worker.slips import Slip
 
-Part: TypeAlias = Literal["public", "private"]
+Usage: TypeAlias = Literal["public", "private"]
 
 
 class Answers:
@@ -52,7 +52,7 @@ class Answers:
                 raise DataError(f"The scorer refuses a true answer. {error.faults[0]}") from None
         return self._known[key]
 
-    def rows(self, subtask: Subtask, split: Split, part: Part = "private") -> Array | None:
+    def rows(self, subtask: Subtask, split: Split, part: Usage = "private") -> Array | None:
         """The places of the rows that count, or None for all. With no private ones, the public."""
         if split.is_fold or (usage := self._usage.get(subtask.name)) is None:
             return None

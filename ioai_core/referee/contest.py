@@ -10,24 +10,25 @@ import numpy as np
 from ioai_core.errors import DataError, PluginError, UsageError
 from ioai_core.files.arrays import ArrayFiles
 from ioai_core.files.finding import DATA_SUFFIXES, tables_among
+from ioai_core.jobs.pretrained import is_hub_name
 from ioai_core.plugins.discovery import installed_private_paths
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.plugins.plugin import Plugin
 from ioai_core.plugins.source import names_called
 from ioai_core.referee.fingerprints import PRACTICE_NOTE, digest_of, is_practice, source_of
-from ioai_core.referee.pretrained import is_hub_name
 from ioai_core.referee.public import find_sample
 from ioai_core.referee.rows import SubtaskRows
 from ioai_core.repeats import without_overlap
 from ioai_core.solutions.folders import MAX_BYTES, Wanted
 from ioai_core.storage import cached_folder, digest, slug
 from ioai_core.submissions.sample import has_index
-from ioai_core.submissions.whole import MB, largest_size
+from ioai_core.submissions.whole import largest_size
 from ioai_core.types.dataset import DataFiles, Dataset, Fold, PublicData
 from ioai_core.types.records import DataSource
 from ioai_core.types.scoring import Expected
 from ioai_core.types.split import Files
 from ioai_core.types.subtasks import Question, Subtask
+from ioai_core.units import MB
 from ioai_core.worker.inputs import backing_file
 
 

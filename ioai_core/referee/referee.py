@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from ioai_core.errors import UsageError, some
+from ioai_core.jobs.job import Terms
+from ioai_core.jobs.pretrained import sort_allowed
+from ioai_core.jobs.runner import Runner
+from ioai_core.listener import Listener
 from ioai_core.referee import admission
-from ioai_core.referee.answers import Answers, Part
+from ioai_core.referee.answers import Answers, Usage
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import digest_of
-from ioai_core.referee.job import Terms
-from ioai_core.referee.listener import Listener
 from ioai_core.referee.marking import mark
-from ioai_core.referee.pretrained import sort_allowed
-from ioai_core.referee.runner import Runner
 from ioai_core.referee.score import Score, score_of
 from ioai_core.referee.splits import Splitter
 from ioai_core.solutions.solution import Solution
@@ -145,7 +145,7 @@ class Referee:
         splits: Sequence[Split],
         attempts: Iterable[Attempt],
         listener: Listener,
-        part: Part = "private",
+        part: Usage = "private",
     ) -> Score:
         on_folds = self.held_out_subtasks if splits[0].is_fold else []
 

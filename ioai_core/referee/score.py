@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ioai_core.errors import count_of
+from ioai_core.jobs.verdicts import verdicts_of
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.marking import Mark, Marked, pooled, scored
-from ioai_core.referee.verdicts import verdicts_of
 from ioai_core.types.attempt import Attempt, worst_of
 from ioai_core.types.points import RelativeScale
 from ioai_core.types.problem import Rules

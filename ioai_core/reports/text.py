@@ -7,8 +7,8 @@ from pathlib import Path
 from click import style
 
 from ioai_core.errors import some
+from ioai_core.quoting import command_line
 from ioai_core.reports import grades, words
-from ioai_core.shell import command_line
 from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
 from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord

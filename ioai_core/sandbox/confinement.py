@@ -10,6 +10,7 @@ import psutil
 
 from ioai_core.sandbox import gpus, landlock, linux, pools, seccomp
 from ioai_core.sandbox.order import Order
+from ioai_core.units import MB
 
 PROTECTIONS = ["files", "network", "signals"]
 _SHARED_MEMORY = "/dev/shm"
@@ -23,10 +24,10 @@ class Kernel(NamedTuple):
 
 
 @functools.cache
-def probe() -> Kernel:
+def this_kernel() -> Kernel:
     """What this kernel allows. The fork server asks, and its workers inherit the answer."""
     if (child := os.fork()) == 0:  # A failed try can leave a process in a useless namespace.
-        os._exit(0 if linux.mount_private(_SHARED_MEMORY, 2**20) else 1)
+        os._exit(0 if linux.mount_private(_SHARED_MEMORY, MB) else 1)
     private_mounts = os.waitpid(child, 0)[1] == 0
     if (version := landlock.version()) and not private_mounts:
         # joblib's spawned processes need locks in /dev/shm. It reads this when it is imported.
@@ -36,7 +37,12 @@ def probe() -> Kernel:
 
 def confine(order: Order) -> list[str]:
     """Returns the protections that this kernel cannot give."""
-    kernel, limits, grants, writable = probe(), order.limits, order.grants, [str(order.scratch)]
+    kernel, limits, grants, writable = (
+        this_kernel(),
+        order.limits,
+        order.grants,
+        [str(order.scratch)],
+    )
     if limits.cores:
         os.sched_setaffinity(0, limits.cores)
     process = psutil.Process()

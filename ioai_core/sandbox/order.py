@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
 
-MB = 2**20
 MAX_FILES = 5_000
 Ending: TypeAlias = Literal["done", "died", "cancelled", "time", "memory", "disk", "processes"]
 

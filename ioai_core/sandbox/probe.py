@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from ioai_core.sandbox import client
-from ioai_core.sandbox.order import MB, Grants, Limits
+from ioai_core.sandbox.order import Grants, Limits
+from ioai_core.units import GB, MB
 
 
 class _Nothing:
@@ -16,6 +17,4 @@ class _Nothing:
 
 def missing_protections() -> list[str]:
     with client.scratch_folder() as scratch:
-        return client.execute(
-            _Nothing(), scratch, Limits(60, 1024 * MB, MB), Grants((), ())
-        ).unprotected
+        return client.execute(_Nothing(), scratch, Limits(60, GB, MB), Grants((), ())).unprotected

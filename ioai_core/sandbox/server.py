@@ -26,7 +26,7 @@ def main() -> None:
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
-    confinement.probe()
+    confinement.this_kernel()
     preload(["numpy.random"])
     if (other := os.fork()) == 0:
         light.close()

@@ -11,9 +11,10 @@ from ioai_core.files.finding import is_stray
 from ioai_core.solutions.files import SUFFIXES, from_file
 from ioai_core.solutions.hook_cells import names_in
 from ioai_core.solutions.solution import Solution
+from ioai_core.units import MB
 from ioai_core.worker.code import Code
 
-MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * 2**20, 2_000, 20
+MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * MB, 2_000, 20
 MAIN_NAMES = ("main", "solution", "submission")
 _IS_STARTER = re.compile(r"start(er|ing)", re.IGNORECASE)
 
@@ -53,7 +54,7 @@ def within_limits(sizes: Iterator[tuple[Sequence[str], int]], max_bytes: int) ->
         if count > MAX_FILES or len(parts) > MAX_DEPTH:
             raise DataError(f"It has over {MAX_FILES:,} files, or folders over {MAX_DEPTH} deep.")
         if (total := total + size) > max_bytes:
-            raise DataError(f"Its files come to more than {max_bytes // 2**20:,} MB.")
+            raise DataError(f"Its files come to more than {max_bytes // MB:,} MB.")
 
 
 def candidates_in(

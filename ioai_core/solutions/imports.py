@@ -11,8 +11,9 @@ from pathlib import Path
 from ioai_core.errors import DataError
 from ioai_core.files.text import WESTERN, read_utf8
 from ioai_core.sandbox.grants import library_folders
+from ioai_core.units import MB
 
-MAX_SOURCE_BYTES = 2 * 2**20
+MAX_SOURCE_BYTES = 2 * MB
 MAX_HELPERS = 500
 _parsing = threading.Lock()
 Place = tuple[str, int]

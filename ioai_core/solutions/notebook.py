@@ -7,8 +7,9 @@ from pathlib import Path
 from ioai_core.errors import DataError
 from ioai_core.files.text import WESTERN, read_utf8
 from ioai_core.solutions.imports import MAX_SOURCE_BYTES, is_python
+from ioai_core.units import MB
 
-MAX_NOTEBOOK_BYTES = 200 * 2**20
+MAX_NOTEBOOK_BYTES = 200 * MB
 # These run their code as it stands, and IPython would hide its line numbers.
 _WRAPPERS = re.compile(r"\A(?:\s*%%(?:time|prun|capture)\b[^\n]*)+")
 _TIMED_LINE = re.compile(r"^([ \t]*)%time +(?=[^\s-])", re.MULTILINE)
@@ -38,7 +39,7 @@ def read_cells(path: Path) -> dict[int, str]:
         raise DataError(f"{path.name} is not a notebook, or is cut off.") from None
     for number, source in sources.items():
         if len(source) > MAX_SOURCE_BYTES:
-            raise DataError(f"{path.name}, cell {number} is over {MAX_SOURCE_BYTES // 2**20} MB.")
+            raise DataError(f"{path.name}, cell {number} is over {MAX_SOURCE_BYTES // MB} MB.")
     return {number: source.replace("\r\n", "\n") for number, source in sources.items()}
 
 

@@ -22,9 +22,10 @@ from ioai_core.files.finding import is_stray
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.folders import Wanted, from_folder, within_limits
 from ioai_core.solutions.solution import Solution
+from ioai_core.units import MB
 
 MAX_ZIPS = 20
-SWELLS_FROM, MAX_SWELLING = 20 * 2**20, 100
+SWELLS_FROM, MAX_SWELLING = 20 * MB, 100
 """Real code and tables shrink some ten times in a zip. Only an array of zeros shrinks far more."""
 _WAY_OUT = re.compile(r"\.\.[. ]*|.:.*")  # Windows drops dots and spaces at the end of a name.
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\0-\x1f]')
@@ -81,7 +82,7 @@ class Unpacked:
         within_limits(sizes(), self.max_bytes)
         self._folders, self._bytes = self._folders + 1, self._bytes + sum(m.size for m in wanted)
         if self._folders > MAX_ZIPS + 1 or self._bytes > (most := 2 * self.max_bytes):
-            raise DataError(f"It has over {MAX_ZIPS} zips, or {most // 2**20:,} MB in all.")
+            raise DataError(f"It has over {MAX_ZIPS} zips, or {most // MB:,} MB in all.")
         home = self.folder / str(self._folders)
         copies = {f"{prefix}{member.name}": _copy(member, home) for member in wanted}
         self.files |= copies
@@ -126,7 +127,7 @@ def _require_plain(member: Member) -> None:
         raise DataError(f"It has a path that leads out of it: {name!r}.")
     limit = max(SWELLS_FROM, MAX_SWELLING * (member.packed_size or member.size))
     if member.size > limit and member.name.suffix != ".npy":
-        raise DataError(f"{name} would swell to {member.size // 2**20:,} MB, from a tiny zip.")
+        raise DataError(f"{name} would swell to {member.size // MB:,} MB, from a tiny zip.")
 
 
 def _copy(member: Member, folder: Path) -> Path:

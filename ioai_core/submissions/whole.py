@@ -13,9 +13,9 @@ from ioai_core.types.scoring import (
     SubtasksFormat,
     or_faults,
 )
+from ioai_core.units import GB, MB
 
 Parts = Sequence[tuple[Predictions, Expected]]
-MB = 2**20
 _CELL_BYTES, _TEXT_BYTES, _ARRAY_BYTES = 128, MB // 16, 4 * MB
 
 
@@ -65,7 +65,7 @@ def largest_size(file_name: str, expected: Sequence[Expected]) -> int:
         labels = max((len(str(label).encode()) for label in each.classes[:1_000]), default=0)
         row = free if each.needs == "any" else each.width * (_CELL_BYTES + labels)
         total += len(each.ids) * (2 * _CELL_BYTES + row)
-    return min(total, 2048 * MB)
+    return min(total, 2 * GB)
 
 
 def too_large(name: str, size: int, limit: int) -> InvalidSubmission:

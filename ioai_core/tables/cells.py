@@ -23,8 +23,9 @@ from ioai_core.files.text import opened, to_utf8
 from ioai_core.tables import numbers
 from ioai_core.tables.layout import MAX_ROWS_ABOVE_HEADER, SAMPLE_ROWS, Layout
 from ioai_core.tables.typed import as_csv, is_typed
+from ioai_core.units import GB, MB
 
-MAX_BYTES = 4 * 2**30
+MAX_BYTES = 4 * GB
 # Before 3.1, pandas gets the last digits of a float wrong unless asked. Since then, asking warns.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
@@ -40,7 +41,7 @@ def raw_bytes(path: Path) -> bytes:
         except (OSError, EOFError, zlib.error):
             raise DataError(f"{path.name} is cut off, or is not a gzip file.") from None
     if len(raw) > MAX_BYTES:
-        raise DataError(f"Unpacked, {path.name} is larger than {MAX_BYTES // 2**20:,} MB.")
+        raise DataError(f"Unpacked, {path.name} is larger than {MAX_BYTES // MB:,} MB.")
     return raw
 
 
@@ -160,7 +161,7 @@ def _without_empty_rows(frame: pd.DataFrame, source: Source, layout: Layout) -> 
 
 def _separators_add_up(source: Source, layout: Layout, frame: pd.DataFrame) -> bool:
     with source.in_memory() as text:
-        blocks = (text[start : start + 2**20] for start in range(0, len(text), 2**20))
+        blocks = (text[start : start + MB] for start in range(0, len(text), MB))
         found = sum(block.count(layout.separator.encode()) for block in blocks)
         is_quoted = text.find(b'"') >= 0
     found -= source.text.count(layout.separator.encode(), 0, layout.body_start)

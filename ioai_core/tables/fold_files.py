@@ -20,8 +20,9 @@ from ioai_core.tables.keys import joined, rows_matching
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import Table, is_numeric, read_table
 from ioai_core.tables.row_files import RowFiles
-from ioai_core.tables.written import Columns, Written
+from ioai_core.tables.written import CellsByColumn, Written
 from ioai_core.types.dataset import Array, Dataset, Fold, Inputs
+from ioai_core.units import MB
 
 MAX_COMPARED = 10
 
@@ -105,10 +106,10 @@ class TableFiles:
         others = self.beside.write_fold(folder, fold, len(ids))
         return [*(self._in(folder, table) for table in tables), *others]
 
-    def _naming_files(self, role: str, count: int) -> Columns:
+    def _naming_files(self, role: str, count: int) -> CellsByColumn:
         return {name_key(n): cells for n, cells in self.beside.new_cells(role, count).items()}
 
-    def _as_test_file(self, fold: Fold, test_rows: Array, ids: Array) -> Columns:
+    def _as_test_file(self, fold: Fold, test_rows: Array, ids: Array) -> CellsByColumn:
         source, rows = self._held_out(fold)
         own = self._as_written(source).columns(rows.tolist())
         # What the training file lacks, or the test file leaves blank, comes from real test rows.
@@ -169,7 +170,7 @@ class TableFiles:
             ):
                 inside = {Path(member).name.lower() for member in archive.namelist()}
                 return any(p.name.lower() in inside for p in self.paths if p != self.test.path)
-        head = content[: 2**20].lower().replace(b"\0", b"")
+        head = content[:MB].lower().replace(b"\0", b"")
         is_packed = suffix in (*TYPED_SUFFIXES, ".gz")
         if not is_packed and not any(target.lower().encode() in head for target in self.targets):
             return False

@@ -27,7 +27,7 @@ from ioai_core.types.dataset import Array, Dataset, Fold, is_table
 _GROUP_NAME = re.compile(r"patient|subject|person|user|customer|speaker|player|site|school", re.I)
 MAX_CATEGORIES = 8
 """Of the columns that are tried as series, or in pairs."""
-Columns: TypeAlias = Mapping[str, pd.Series]
+NamedColumns: TypeAlias = Mapping[str, pd.Series]
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def structure_of(dataset: Dataset) -> Structure | None:
     return _grouped(both, is_test) or _grouped(_in_both(dataset, pairs), is_test)
 
 
-def orders_in_time(columns: Columns) -> Iterator[tuple[Structure, Array]]:
+def orders_in_time(columns: NamedColumns) -> Iterator[tuple[Structure, Array]]:
     """The rows in each order of time that the columns allow: all as one, or series by series."""
     categories = [name for name, column in columns.items() if _is_category(column)]
     for times in itertools.islice(_times(columns, None), 3):
@@ -106,7 +106,7 @@ def orders_in_time(columns: Columns) -> Iterator[tuple[Structure, Array]]:
             yield Structure("time", times, name), np.lexsort([ranks, groups_of(columns[name])])
 
 
-def _in_both(dataset: Dataset, names: Sequence[str]) -> Columns:
+def _in_both(dataset: Dataset, names: Sequence[str]) -> NamedColumns:
     """Each column's training rows, and then its test rows."""
     both = {}
     for name in names:
@@ -118,7 +118,7 @@ def _in_both(dataset: Dataset, names: Sequence[str]) -> Columns:
     return both
 
 
-def _grouped(both: Columns, is_test: Array) -> Structure | None:
+def _grouped(both: NamedColumns, is_test: Array) -> Structure | None:
     new = {name: count for name, column in both.items() if (count := _new_groups(column, is_test))}
     if not new:
         return None
@@ -146,7 +146,7 @@ def _ranks(times: Sequence[pd.Series]) -> Array:
     return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()
 
 
-def _times(columns: Columns, id_column: str | None) -> Iterator[tuple[str, ...]]:
+def _times(columns: NamedColumns, id_column: str | None) -> Iterator[tuple[str, ...]]:
     """Dates first, then a year with its parts, then numbers that are named or sorted as times."""
     whole = {name: column for name, column in columns.items() if not column.hasnans}
     ordered = [name for name in whole if moments_of(whole[name], "The table") is not None]

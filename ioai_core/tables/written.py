@@ -16,7 +16,7 @@ from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import Table
 from ioai_core.tables.typed import is_typed, read_typed, write_typed
 
-Columns: TypeAlias = dict[str, list[Any]]
+CellsByColumn: TypeAlias = dict[str, list[Any]]
 """By the key of each column's name."""
 
 
@@ -32,13 +32,15 @@ class Written(abc.ABC):
         return _Typed(table) if is_typed(table.path) else _Text(table)
 
     @abc.abstractmethod
-    def columns(self, rows: Sequence[int]) -> Columns: ...
+    def columns(self, rows: Sequence[int]) -> CellsByColumn: ...
 
     @abc.abstractmethod
     def save_rows(self, path: Path, rows: Sequence[int]) -> None: ...
 
     @abc.abstractmethod
-    def save_columns(self, path: Path, columns: Columns, without: Iterable[str] = ()) -> None: ...
+    def save_columns(
+        self, path: Path, columns: CellsByColumn, without: Iterable[str] = ()
+    ) -> None: ...
 
     @abc.abstractmethod
     def save_with(self, path: Path, name: str, words: Sequence[str]) -> None:
@@ -67,7 +69,7 @@ class _Text(Written):
             "".join(lines[ends[n] : ends[n + 1]]).removesuffix("\n") + "\n" for n in self.places
         ]
 
-    def columns(self, rows: Sequence[int]) -> Columns:
+    def columns(self, rows: Sequence[int]) -> CellsByColumn:
         cells = list(csv.reader((self._rows[row] for row in rows), **self.layout.dialect))
         return {
             name_key(name): [row[place] if place < len(row) else "" for row in cells]
@@ -77,7 +79,7 @@ class _Text(Written):
     def save_rows(self, path: Path, rows: Sequence[int]) -> None:
         self._save(path, self._above + "".join(self._rows[row] for row in rows))
 
-    def save_columns(self, path: Path, columns: Columns, without: Iterable[str] = ()) -> None:
+    def save_columns(self, path: Path, columns: CellsByColumn, without: Iterable[str] = ()) -> None:
         layout, text, kept = self.layout, io.StringIO(), self._kept(without)
         *titles, header = self._above.splitlines(keepends=True)
         spelt = next(csv.reader([header], delimiter=layout.separator))
@@ -113,14 +115,14 @@ class _Typed(Written):
         super().__init__(table)
         self._frame = read_typed(table.path, table.layout.header_row - 1).iloc[self.places]
 
-    def columns(self, rows: Sequence[int]) -> Columns:
+    def columns(self, rows: Sequence[int]) -> CellsByColumn:
         cells = (column.tolist() for _, column in self._frame.iloc[list(rows)].items())
         return dict(zip(map(name_key, self.layout.names), cells, strict=True))
 
     def save_rows(self, path: Path, rows: Sequence[int]) -> None:
         write_typed(self._frame.iloc[list(rows)], path)
 
-    def save_columns(self, path: Path, columns: Columns, without: Iterable[str] = ()) -> None:
+    def save_columns(self, path: Path, columns: CellsByColumn, without: Iterable[str] = ()) -> None:
         kept = self._kept(without).items()
         write_typed(pd.DataFrame({self._frame.columns[p]: columns[key] for p, key in kept}), path)
 

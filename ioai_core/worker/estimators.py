@@ -8,12 +8,12 @@ import numpy as np
 
 from ioai_core.worker.slips import Slip
 
-Rule = dict[str, Any]
+ModelRule = dict[str, Any]
 """A FixedModel or a BoundedModel, as plain data."""
-Choice = dict[str, Any]
+ChosenModel = dict[str, Any]
 
 
-def choice_of(estimator: Any, rule: Rule) -> Choice:
+def choice_of(estimator: Any, rule: ModelRule) -> ChosenModel:
     kind = type(estimator)
     if not hasattr(estimator, "fit"):
         raise _broken("a plain function")
@@ -24,7 +24,7 @@ def choice_of(estimator: Any, rule: Rule) -> Choice:
     return {"class": _path(kind), "settings": settings}
 
 
-def build(rule: Rule, choice: Choice | None) -> Any:
+def build(rule: ModelRule, choice: ChosenModel | None) -> Any:
     """A new estimator of the rule's own class, if the choice obeys the rule."""
     module, _, name = rule["estimator"].rpartition(".")
     kind = getattr(importlib.import_module(module), name)
@@ -53,7 +53,7 @@ def build(rule: Rule, choice: Choice | None) -> Any:
     return standard
 
 
-def in_words(estimator: Any, rule: Rule) -> str:
+def in_words(estimator: Any, rule: ModelRule) -> str:
     shown = rule.get("bounds") or rule.get("settings") or ()
     return _spelt(type(estimator).__name__, {name: _settings(estimator)[name] for name in shown})
 

@@ -42,7 +42,7 @@ class SubtaskName(str):
 @dataclass(kw_only=True)
 class _Fit(Task):
     max_features: int | None
-    model_rule: estimators.Rule | None
+    model_rule: estimators.ModelRule | None
     needs: str
     labels: InputFile | None
     features: Path | None = None
@@ -152,7 +152,9 @@ class UseHooks(_Fit):
         return thing
 
     def _make_features(self, hooks: Hooks, enter_stage: EnterStage) -> Iterator[Inputs]:
-        splits: list[steps.Source] = [f.fresh for f in filter(None, [self.train, *self.to_predict])]
+        splits: list[steps.FreshRows] = [
+            f.fresh for f in filter(None, [self.train, *self.to_predict])
+        ]
         if "ioai_augment" in hooks and self.train:
             enter_stage("augment")
             splits[0] = steps.augment(self._given_by(hooks, "ioai_augment"), splits[0]).copy
@@ -174,7 +176,7 @@ class UseHooks(_Fit):
 class FitRuledModel(_Fit):
     """Checks the solution's choice and the width of its matrix again, where it cannot interfere."""
 
-    choice: estimators.Choice | None
+    choice: estimators.ChosenModel | None
     rows_to_predict: int
 
     def work(self, enter_stage: EnterStage) -> None:

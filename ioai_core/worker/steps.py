@@ -13,7 +13,7 @@ from ioai_core.types.dataset import Array, Inputs, as_cells, take
 from ioai_core.worker.inputs import is_sparse, stack
 from ioai_core.worker.slips import Slip
 
-Source = Callable[[], Inputs]
+FreshRows = Callable[[], Inputs]
 """Gives a fresh copy of some rows each time, so that an edit in place affects nothing else."""
 
 
@@ -34,7 +34,7 @@ def usable(thing: Any, methods: Sequence[str] = ()) -> Any:
     return thing
 
 
-def augment(function: Callable[[Inputs], Any], train: Source) -> Inputs:
+def augment(function: Callable[[Inputs], Any], train: FreshRows) -> Inputs:
     """The training rows, and after them each view."""
     X, result = train(), function(train())
     fix = "Return a list of views, each with the rows of X in their order and shape."
@@ -57,7 +57,7 @@ def repeat_labels(y: Array, rows: int) -> Array:
     return np.concatenate([y] * (rows // len(y)))
 
 
-def make_features(thing: Any, splits: Sequence[Source], y: Array | None) -> Iterator[Inputs]:
+def make_features(thing: Any, splits: Sequence[FreshRows], y: Array | None) -> Iterator[Inputs]:
     """The features of each split, the training rows first."""
     if not hasattr(thing, "fit"):
         parts = [split() for split in splits]
@@ -70,7 +70,7 @@ def make_features(thing: Any, splits: Sequence[Source], y: Array | None) -> Iter
         return
     shapes: list[tuple[int, ...]] = []
 
-    def of_split(split: Source) -> Inputs:
+    def of_split(split: FreshRows) -> Inputs:
         X = split()
         rows = len(X)
         features = _checked(thing.transform(X) if shapes else _fitted(thing, X, split, y), rows)
@@ -127,7 +127,7 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
-def _fitted(thing: Any, X: Inputs, train: Source, y: Array | None) -> Any:
+def _fitted(thing: Any, X: Inputs, train: FreshRows, y: Array | None) -> Any:
     try:
         return _fit_transform(thing, X, train, y)
     except Exception as error:
@@ -137,7 +137,7 @@ def _fitted(thing: Any, X: Inputs, train: Source, y: Array | None) -> Any:
         raise
 
 
-def _fit_transform(thing: Any, X: Inputs, again: Source, y: Array | None) -> Any:
+def _fit_transform(thing: Any, X: Inputs, again: FreshRows, y: Array | None) -> Any:
     labels = None if y is None else repeat_labels(y, len(X))
     if hasattr(thing, "fit_transform"):  # A target encoder, for one, does better this way.
         return thing.fit_transform(X, labels)
@@ -145,7 +145,7 @@ def _fit_transform(thing: Any, X: Inputs, again: Source, y: Array | None) -> Any
     return thing.transform(again())
 
 
-def _needs_labels(thing: Any, train: Source) -> bool:
+def _needs_labels(thing: Any, train: FreshRows) -> bool:
     """Tries a few rows with made-up labels. If that fails differently, labels were the cause."""
 
     def few(flat: bool) -> Inputs:

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ioai_core.referee import results
-from ioai_core.referee.explain import Explainer
-from ioai_core.referee.listener import Listener
-from ioai_core.referee.pretrained import TORCH_HOME
-from ioai_core.referee.shared_features import SharedFeatures
-from ioai_core.referee.workplace import LaidOut, lay_out
+from ioai_core.jobs import results
+from ioai_core.jobs.explain import Explainer
+from ioai_core.jobs.pretrained import TORCH_HOME
+from ioai_core.jobs.shared_features import SharedFeatures
+from ioai_core.jobs.workplace import LaidOut, lay_out
+from ioai_core.listener import Listener
 from ioai_core.sandbox import client
 from ioai_core.sandbox.claims import claim
 from ioai_core.sandbox.gpus import usable_gpus
 from ioai_core.sandbox.in_process import execute_here
-from ioai_core.sandbox.order import MAX_FILES, MB, Grants, Limits, Outcome
+from ioai_core.sandbox.order import MAX_FILES, Grants, Limits, Outcome
 from ioai_core.sandbox.system import can_confine_files
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import Attempt, Measured, Output, worst_of
@@ -26,11 +26,12 @@ from ioai_core.types.dataset import Inputs
 from ioai_core.types.problem import Problem, Rules
 from ioai_core.types.records import Failure
 from ioai_core.types.split import Files, Split
+from ioai_core.units import GB, MB
 from ioai_core.worker import tasks
 from ioai_core.worker.inputs import InputFile
 from ioai_core.worker.slips import Slip
 
-DISK_ALLOWANCE = 2048 * MB
+DISK_ALLOWANCE = 2 * GB
 """For a worker's files, on top of the size of its inputs."""
 THREAD_TOLERANCE = 0.3
 _STAGES = ("import", "augment", "features", "model", "questions", "program", "call")

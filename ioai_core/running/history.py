@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ioai_core.errors import some
-from ioai_core.referee.stored_runs import comparison_key, runs_in
+from ioai_core.running.stored_runs import comparison_key, runs_in
 from ioai_core.types.records import HistoryRecord, HistoryRow, RunRecord
 
 MAX_LETTERS = 60
@@ -16,7 +16,7 @@ def history_of(out: Path, problem: str | None) -> HistoryRecord:
     records = [each for each in records if problem in (None, each.problem)]
     best = {
         comparison_key(each): each
-        for each in sorted(scored(records), key=merit_of, reverse=True)[::-1]
+        for each in sorted(with_a_score(records), key=merit_of, reverse=True)[::-1]
     }
     last: dict[object, RunRecord] = {}
     rows = []
@@ -37,7 +37,7 @@ def history_of(out: Path, problem: str | None) -> HistoryRecord:
     return HistoryRecord(rows=rows, notes=notes)
 
 
-def scored(records: Sequence[RunRecord]) -> list[RunRecord]:
+def with_a_score(records: Sequence[RunRecord]) -> list[RunRecord]:
     return [each for each in records if each.score is not None and not each.debug]
 
 

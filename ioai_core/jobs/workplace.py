@@ -12,12 +12,13 @@ from ioai_core.sandbox.client import result_file
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import Problem
 from ioai_core.types.split import Files
+from ioai_core.units import MB
 from ioai_core.worker.tasks import ROOT, Workplace
 
-LINK_FROM_BYTES = 16 * 2**20
+LINK_FROM_BYTES = 16 * MB
 """Smaller files are copied, so that a program may write over one, as it could at home."""
 HANDOUT_FOLDER = "data"
-MAX_SAVED_BYTES, MAX_SAVED_FILES = 50 * 2**20, 100
+MAX_SAVED_BYTES, MAX_SAVED_FILES = 50 * MB, 100
 _LONG_AGO = (10**9, 10**9)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ioai_core.referee import results
-from ioai_core.referee.job import Job
-from ioai_core.referee.questions import in_rows
+from ioai_core.jobs import results
+from ioai_core.jobs.job import Job
+from ioai_core.jobs.questions import in_rows
 from ioai_core.solutions.imports import imports_of
 from ioai_core.types.attempt import Output
 from ioai_core.types.dataset import Inputs, is_table, take

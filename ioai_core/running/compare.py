@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from ioai_core.errors import UsageError
-from ioai_core.referee.listener import Listener, Prefixed, Silent
+from ioai_core.listener import Listener, Prefixed, Silent
 from ioai_core.referee.ranking import ranked
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import Score
-from ioai_core.referee.stored_runs import score_again
+from ioai_core.running.stored_runs import score_again
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.mistakes import Mistakes
 from ioai_core.types.rankings import CompareRecord, CompareRow

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ioai_core.referee.results import Report
+from ioai_core.jobs.results import Report
 from ioai_core.sandbox.client import folder_of
 from ioai_core.types.attempt import Measured
 from ioai_core.types.records import Failure
 
 
 @dataclass(frozen=True, eq=False)
-class Made:
+class Features:
     report: Report
     measured: Measured
     """Each job is charged these."""
@@ -23,11 +23,11 @@ class Made:
 
 class SharedFeatures:
     def __init__(self) -> None:
-        self._lock, self._made = threading.Lock(), dict[str | None, Made]()
+        self._lock, self._made = threading.Lock(), dict[str | None, Features]()
         self.first_has_begun = threading.Event()
         """The first job makes them, so that its prints come first."""
 
-    def get(self, subtask: str, is_first: bool, make: Callable[[Path], Made]) -> Made:
+    def get(self, subtask: str, is_first: bool, make: Callable[[Path], Features]) -> Features:
         if not is_first:
             self.first_has_begun.wait()
         with self._lock:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ioai_core.referee import results
-from ioai_core.referee.job import Failed, Job, WorkerFolder
-from ioai_core.referee.questions import in_rows
-from ioai_core.referee.shared_features import Made
+from ioai_core.jobs import results
+from ioai_core.jobs.job import Failed, Job, WorkerFolder
+from ioai_core.jobs.questions import in_rows
+from ioai_core.jobs.shared_features import Features
 from ioai_core.sandbox import client
 from ioai_core.types.attempt import Output, worst_of
 from ioai_core.types.dataset import Array, is_table, take
@@ -23,7 +23,7 @@ from ioai_core.worker.slips import Slip
 
 
 @dataclass
-class _Fit:
+class _Goal:
     """One thing to predict."""
 
     arrays: Arrays
@@ -44,7 +44,7 @@ class HooksJob(Job):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._charged: list[Made] = []
+        self._charged: list[Features] = []
         self._fits: dict[object, Predictions | None] = {}
 
     def produce(self, split: Split, is_last: bool) -> Output:
@@ -71,17 +71,17 @@ class HooksJob(Job):
         """The predictions, and whether they are for this subtask alone."""
         rules, training = self.rules, arrays.training[name]
         parts = [X for X in (arrays.X_held_out, arrays.X_test) if X is not None]
-        fit = _Fit(arrays, name, split, sum(map(len, parts)), self._settings(name, split))
+        goal = _Goal(arrays, name, split, sum(map(len, parts)), self._settings(name, split))
         if training:
-            fit.labels = self.input_file((training, "y"), lambda: training.labels)
+            goal.labels = self.input_file((training, "y"), lambda: training.labels)
         if not rules.supervised_features:
             self.measured["labels"] = "not given"
-        if training and (made := self._shared(fit)):
+        if training and (made := self._shared(goal)):
             assert arrays.shared_order is not None
             places, test = np.argsort(arrays.shared_order), np.arange(len(arrays.X_test))
             rest = places[arrays.held_out_rows if split.is_fold else slice(0)]
             own_rows = places[training.rows], np.concatenate([rest, len(places) + test])
-            return self._model_on(fit, made.file, made.report, own_rows)
+            return self._model_on(goal, made.file, made.report, own_rows)
         to_predict = [self.input_file(id(X), lambda X=X: X) for X in parts]  # type: ignore[misc]
         train = (
             self.input_file((training, "X"), lambda: training.inputs(arrays.X))
@@ -91,18 +91,18 @@ class HooksJob(Job):
         is_apart = bool(rules.model) or not rules.supervised_features
         with self.worker_folder(arrays.files) as folder:
             task = fitting.UseHooks(
-                **self.given(folder) | fit.for_hooks,
-                labels=fit.labels if rules.supervised_features else None,
+                **self.given(folder) | goal.for_hooks,
+                labels=goal.labels if rules.supervised_features else None,
                 train=train,
                 to_predict=to_predict,
                 features_only=is_apart,
             )
-            report = self._use_hooks(task, folder, fit)
+            report = self._use_hooks(task, folder, goal)
             if report.declined:
                 return None, report.by_subtask
             if is_apart:
-                return self._model_on(fit, self._features_in(folder), report)
-            return self._predictions(folder.scratch, report, fit), report.by_subtask
+                return self._model_on(goal, self._features_in(folder), report)
+            return self._predictions(folder.scratch, report, goal), report.by_subtask
 
     def _settings(self, name: str, split: Split) -> dict[str, Any]:
         model = self.rules.model
@@ -112,15 +112,15 @@ class HooksJob(Job):
             "needs": split.expected[name].needs,
         }
 
-    def _shared(self, fit: _Fit) -> Made | None:
+    def _shared(self, goal: _Goal) -> Features | None:
         """The features of every row, if a plain function makes them and several jobs need them."""
-        order, shared = fit.arrays.shared_order, self.supplies.features
+        order, shared = goal.arrays.shared_order, self.supplies.features
         if order is None or not self._names("ioai_features"):
             return None
-        if self.is_first and not fit.split.is_fold and (np.diff(order) > 0).all():
+        if self.is_first and not goal.split.is_fold and (np.diff(order) > 0).all():
             return None  # The test set alone, whose rows are in that order anyway.
         spent, measured = self.spent, self.measured
-        made = shared.get(fit.name, self.is_first, functools.partial(self._share_features, fit))
+        made = shared.get(goal.name, self.is_first, functools.partial(self._share_features, goal))
         self.spent, self.measured = spent, measured
         if made.file or made.failure:
             if made not in self._charged:
@@ -131,57 +131,59 @@ class HooksJob(Job):
             self.fail(made.failure)
         return made if made.file else None
 
-    def _share_features(self, fit: _Fit, keep_as: Path) -> Made:
-        X, order, X_test = fit.arrays.X, fit.arrays.shared_order, fit.arrays.X_test
+    def _share_features(self, goal: _Goal, keep_as: Path) -> Features:
+        X, order, X_test = goal.arrays.X, goal.arrays.shared_order, goal.arrays.X_test
         assert order is not None
         rows = [
             self.input_file("every row", lambda: Training(order, order, "").inputs(X)),
             self.input_file(id(X_test), lambda: X_test),
         ]
         self.spent, self.measured = 0, {}
-        with self.worker_folder(fit.arrays.files, is_shared=True) as folder:
-            given = self.given(folder) | fit.for_hooks
+        with self.worker_folder(goal.arrays.files, is_shared=True) as folder:
+            given = self.given(folder) | goal.for_hooks
             task = ShareFeatures(
                 **given, labels=None, train=None, to_predict=rows, features_only=True
             )
             try:
-                report = self._use_hooks(task, folder, fit)
+                report = self._use_hooks(task, folder, goal)
                 file = None if report.declined else self._features_in(folder).rename(keep_as)
             except Failed as failed:
-                return Made(results.Report(), self.measured, failure=failed.failure)
-        return Made(report, self.measured, file)
+                return Features(results.Report(), self.measured, failure=failed.failure)
+        return Features(report, self.measured, file)
 
     def _model_on(
         self,
-        fit: _Fit,
+        goal: _Goal,
         features: Path | None,
         first: results.Report,
         own_rows: tuple[Array, Array] | None = None,
     ) -> tuple[Predictions | None, bool]:
         """In another worker than the one that made the features."""
-        made: dict[str, Any] = {"labels": fit.labels, "features": features, "own_rows": own_rows}
+        made: dict[str, Any] = {"labels": goal.labels, "features": features, "own_rows": own_rows}
         if model := self.rules.model:
             ruled = fitting.FitRuledModel(
-                **fit.settings | made,
+                **goal.settings | made,
                 seed=self.terms.seed,
                 choice=first.choice,
-                rows_to_predict=fit.rows,
+                rows_to_predict=goal.rows,
             )
             with client.scratch_folder() as scratch:
                 last = self.work(ruled, scratch, [model.estimator])
                 self.measured["model"] = last.model or ""
-                return self._predictions(scratch, last, fit), first.by_subtask
-        with self.worker_folder(fit.arrays.files) as folder:
-            given = self.given(folder) | fit.for_hooks | made
+                return self._predictions(scratch, last, goal), first.by_subtask
+        with self.worker_folder(goal.arrays.files) as folder:
+            given = self.given(folder) | goal.for_hooks | made
             task = fitting.UseHooks(**given, train=None, to_predict=[], features_only=False)
-            last = self._use_hooks(task, folder, fit)
-            predictions = None if last.declined else self._predictions(folder.scratch, last, fit)
+            last = self._use_hooks(task, folder, goal)
+            predictions = None if last.declined else self._predictions(folder.scratch, last, goal)
             return predictions, last.by_subtask
 
-    def _use_hooks(self, task: fitting.UseHooks, folder: WorkerFolder, fit: _Fit) -> results.Report:
+    def _use_hooks(
+        self, task: fitting.UseHooks, folder: WorkerFolder, goal: _Goal
+    ) -> results.Report:
         files = filter(None, [task.train, *task.to_predict])
         size = sum(file.path.stat().st_size for file in files)
-        libraries = self.libraries(*["pandas"] * is_table(fit.arrays.X_test))
+        libraries = self.libraries(*["pandas"] * is_table(goal.arrays.X_test))
         return self.work(task, folder.scratch, libraries, folder.laid_out, size)
 
     def _features_in(self, folder: WorkerFolder) -> Path:
@@ -189,9 +191,11 @@ class HooksJob(Job):
             self.slip(Slip("Its features did not arrive."), "features")
         return file
 
-    def _predictions(self, scratch: Path, report: results.Report, fit: _Fit) -> Predictions:
+    def _predictions(self, scratch: Path, report: results.Report, goal: _Goal) -> Predictions:
         try:
-            return results.read_predictions(scratch, report, fit.rows, fit.split.expected[fit.name])
+            return results.read_predictions(
+                scratch, report, goal.rows, goal.split.expected[goal.name]
+            )
         except Slip as slip:
             self.slip(slip, "model")
 

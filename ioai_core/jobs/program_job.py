@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ioai_core.referee.job import Job
+from ioai_core.jobs.job import Job
 from ioai_core.sandbox.client import result_file
 from ioai_core.types.attempt import Output
 from ioai_core.types.split import Split

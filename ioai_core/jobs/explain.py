@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ioai_core.errors import some
-from ioai_core.referee.results import Raised
-from ioai_core.sandbox.order import MAX_FILES, MB, Limits, Outcome
+from ioai_core.jobs.results import Raised
+from ioai_core.sandbox.order import MAX_FILES, Limits, Outcome
 from ioai_core.sandbox.usage import MAX_PROCESSES
 from ioai_core.solutions.imports import Place
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.problem import BoundedModel, Rules
 from ioai_core.types.records import Failure
+from ioai_core.units import MB
 from ioai_core.worker.code import NO_HOOK
 
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in ')

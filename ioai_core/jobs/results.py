@@ -15,13 +15,14 @@ from ioai_core.sandbox.client import result_file
 from ioai_core.types.dataset import Array, as_cells
 from ioai_core.types.npy import read_header
 from ioai_core.types.scoring import Expected, Predictions
+from ioai_core.units import MB
 from ioai_core.worker import fitting
 from ioai_core.worker.slips import Slip
 
-MAX_REPORT_BYTES = 2 * 2**20
+MAX_REPORT_BYTES = 2 * MB
 MAX_CELL_BYTES = 4 * 256
 Text = Annotated[str, AfterValidator(lambda text: text[:2_000])]
-Model = TypeVar("Model", bound=BaseModel)
+Parsed = TypeVar("Parsed", bound=BaseModel)
 T = TypeVar("T")
 
 
@@ -65,7 +66,7 @@ class Places(RootModel[dict[str, tuple[Text, int]]]):
     """Where each stage's hook is written."""
 
 
-def read_json(scratch: Path, name: str, model: type[Model]) -> Model | None:
+def read_json(scratch: Path, name: str, model: type[Parsed]) -> Parsed | None:
     path = result_file(scratch, name)
     if path is None or path.stat().st_size > MAX_REPORT_BYTES:
         return None
@@ -79,7 +80,7 @@ def read_values(scratch: Path, name: str, kind: type[T], max_bytes: int) -> T:
     """Any JSON of that kind. Raises Slip."""
     path = result_file(scratch, name)
     if path and path.stat().st_size > max_bytes:
-        raise Slip(f"It gave over {max_bytes / 2**20:,.0f} MB, far more than the test set needs.")
+        raise Slip(f"It gave over {max_bytes / MB:,.0f} MB, far more than the test set needs.")
     with contextlib.suppress(ValueError, RecursionError):
         if path and isinstance(values := json.loads(path.read_bytes()), kind):
             return values

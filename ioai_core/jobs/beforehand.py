@@ -3,12 +3,12 @@
 import math
 import sys
 
-from ioai_core.referee.explain import Explainer
-from ioai_core.referee.job import Terms
-from ioai_core.sandbox.order import MB
+from ioai_core.jobs.explain import Explainer
+from ioai_core.jobs.job import Terms
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import Measured
 from ioai_core.types.records import Failure
+from ioai_core.units import MB
 
 
 def check_beforehand(solution: Solution, terms: Terms) -> tuple[Measured, Failure | None]:

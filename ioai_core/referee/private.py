@@ -2,8 +2,8 @@
 
 import os
 
+from ioai_core.jobs.workplace import copy_files
 from ioai_core.referee.contest import Contest
-from ioai_core.referee.workplace import copy_files
 from ioai_core.sandbox.client import folder_of
 
 

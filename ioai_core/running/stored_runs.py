@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ioai_core.errors import UsageError
-from ioai_core.referee.listener import Silent
+from ioai_core.listener import Silent
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
 from ioai_core.referee.store import Store, StoredResult

@@ -9,23 +9,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from ioai_core.referee.beforehand import check_beforehand
-from ioai_core.referee.called_job import CalledJob
-from ioai_core.referee.hooks_job import HooksJob
-from ioai_core.referee.job import Job, Share, Supplies, Terms
-from ioai_core.referee.listener import InTurn, Listener
-from ioai_core.referee.pretrained import models_for
-from ioai_core.referee.program_job import ProgramJob
-from ioai_core.referee.shared_features import SharedFeatures
+from ioai_core.jobs.beforehand import check_beforehand
+from ioai_core.jobs.called_job import CalledJob
+from ioai_core.jobs.hooks_job import HooksJob
+from ioai_core.jobs.job import Job, Share, Supplies, Terms
+from ioai_core.jobs.pretrained import models_for
+from ioai_core.jobs.program_job import ProgramJob
+from ioai_core.jobs.shared_features import SharedFeatures
+from ioai_core.listener import InTurn, Listener
 from ioai_core.sandbox import system
 from ioai_core.sandbox.client import Cancelled, Switch, folder_of
 from ioai_core.sandbox.grants import grants_without
-from ioai_core.sandbox.order import MB
 from ioai_core.sandbox.waiting import as_finished
 from ioai_core.solutions.solution import Solution
 from ioai_core.types.attempt import Attempt
 from ioai_core.types.dataset import Inputs
 from ioai_core.types.split import Split
+from ioai_core.units import MB
 from ioai_core.worker.inputs import InputFile
 
 

@@ -11,16 +11,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ioai_core.errors import some
-from ioai_core.referee.held_out import write_held_out
-from ioai_core.referee.listener import Listener
+from ioai_core.jobs.workplace import MAX_SAVED_BYTES, MAX_SAVED_FILES
+from ioai_core.listener import Listener
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import total
-from ioai_core.referee.stored_runs import RECORD, store_attempts
-from ioai_core.referee.workplace import MAX_SAVED_BYTES, MAX_SAVED_FILES
+from ioai_core.running.held_out import write_held_out
+from ioai_core.running.stored_runs import RECORD, store_attempts
 from ioai_core.sandbox.launch import start_spares
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import new_folder, whole, write_whole
 from ioai_core.types.records import RunRecord, VerifyRecord
+from ioai_core.units import MB
 
 DEBUG_NOTE = "--debug ran it with no limits and no confinement: it proves nothing about the rules."
 
@@ -97,7 +98,7 @@ def _keep_files(
                 (folder / name).write_bytes(content)
                 kept.append(folder / name)
     lost = [name for name, content in saved.items() if content is None]
-    limit = f"{MAX_SAVED_FILES} files or {MAX_SAVED_BYTES // 2**20} MB"
+    limit = f"{MAX_SAVED_FILES} files or {MAX_SAVED_BYTES // MB} MB"
     return kept, [f"It also saved {some(lost)}. A run keeps at most {limit}."] * bool(lost)
 
 

@@ -1,0 +1,1 @@
+"""`run`, `verify`, `compare` and `history`: what the referee finds, as records and files."""
