@@ -24,6 +24,8 @@ from ioai_core.types.records import RunRecord
 
 if TYPE_CHECKING:
     from ioai_core.grading.grader import Grader, Options
+    from ioai_core.solutions.choosing import GivenCode
+    from ioai_core.solutions.solution import Solution
     from ioai_core.types.findings import ExploreRecord
     from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord
     from ioai_core.types.records import CheckRecord, HistoryRecord, VerifyRecord
@@ -75,7 +77,7 @@ def run(
 
         chosen = from_objects(objects, referee.contest.private_paths())
     else:
-        chosen = referee.solution(solution)
+        chosen = solution_for(referee, solution)
     with _meanwhile(lambda: _prepare_for_record(referee.contest)):
         return run_solution(referee, chosen, out, listener, extent)
 
@@ -135,7 +137,7 @@ def compare(
         raise UsageError(f"{contest.name} has no named solutions. Give the files to compare.")
     entries = {
         runs[each].folder.name if each in runs else str(each): runs.get(each)
-        or referee.solution(each)
+        or solution_for(referee, each)
         for each in choices
     }
     folder = new_folder(out, "compare", contest.name, "practice" * contest.practice)
@@ -243,7 +245,9 @@ def grade(
     warm_up()
     known = Path(answers).expanduser() if answers else None
     contest = _open(problem, data, listener)
-    grader = _grader(contest, known, (seed, time_limit, threads), [source], options)
+    grader = _grader(
+        contest, known, [source], options, seed=seed, time_limit=time_limit, threads=threads
+    )
     with exports.opened(source, grader.referee.private) as hand_ins:
         if not hand_ins:
             raise UsageError(f"{source} holds no entrants.")
@@ -284,8 +288,8 @@ def round(
     graders = []
     for each, contest in zip(plan.problem, contests, strict=True):
         answers = home / each.answers if each.answers else None
-        terms = each.seed, each.time_limit, each.threads
-        graders.append(_grader(contest, answers, terms, private, options))
+        terms = each.model_dump(include={"seed", "time_limit", "threads"})
+        graders.append(_grader(contest, answers, private, options, **terms))
     record = grade_round(plan, home, graders, options, listener)
     write_round(record)
     return record
@@ -302,6 +306,17 @@ def check(
     return Suite(problem, data).record(listener or Listener())
 
 
+def solution_for(referee: Referee, choice: PathLike | None) -> Solution:
+    """In a folder, it is the file that grading would judge."""
+
+    def given() -> GivenCode:
+        from ioai_core.authoring.handout import handed_out
+
+        return handed_out(referee).code
+
+    return referee.solution(choice, given)
+
+
 def _listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
     return [paths] if isinstance(paths, str | Path) else paths
 
@@ -314,19 +329,20 @@ def _open(problem: PathLike, data: PathLike | None, listener: Listener) -> Conte
 def _grader(
     public: Contest,
     answers: Path | None,
-    terms: tuple[int, float | None, int | None],
     private: Sequence[Path],
     options: Options,
+    **terms: Any,
 ) -> Grader:
+    """`terms` are the seed, the time limit and the threads."""
     from ioai_core.authoring.handout import handed_out
     from ioai_core.grading.grader import Grader
-    from ioai_core.referee.private import with_hidden_inputs
+    from ioai_core.referee.private import PrivateFolder
 
     contest, private = public, [*private, options.out]
-    if public.hidden_inputs:
-        contest, private = with_hidden_inputs(public), [*private, *public.private_paths()]
-        answers = answers or public.private_answers(for_hidden_inputs=True)
-    referee = Referee(contest, *terms, answers, private, live=options.live)
+    if (folder := PrivateFolder(public)).hidden_inputs:
+        contest, answers = folder.with_hidden_inputs(answers)
+        private += public.private_paths()
+    referee = Referee(contest, **terms, answers=answers, private=private, live=options.live)
     as_shown = referee if contest is public else Referee(public, folds=[])
     return Grader(referee, public.source, handed_out(as_shown), options, contest is not public)
 

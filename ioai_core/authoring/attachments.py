@@ -59,8 +59,8 @@ class Attachments:
     def paths(self) -> set[str]:
         return {path for each in self.named.values() for path in each.paths}
 
-    def require_readable(self) -> None:
-        if spoilt := unreadable(self.home, sorted(self.paths)):
+    def require_readable(self, known: set[str]) -> None:
+        if spoilt := unreadable(self.home, sorted(self.paths - known)):
             raise DataError(
                 f"{some(spoilt)} cannot be opened as a picture. Mend it, or drop its row."
             )

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shutil
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,8 @@ class ClassFolders:
     parents: dict[str, str]
     """For each role, the folder whose folders are the classes."""
     test_folder: str | None
+    readable: set[str] = field(default_factory=set)
+    """Those of the labelled files that were found to open."""
 
     @classmethod
     def find(cls, folder: Path, names: list[str], given: dict[str, str]) -> "ClassFolders | None":
@@ -111,6 +113,7 @@ class ClassFolders:
         table = pd.DataFrame({PATH: list(labels), TARGET: list(labels.values())})
         table = table[(kinds := table[PATH].map(kind_of)) == kinds.mode()[0]]
         table = table[~table[PATH].isin(unreadable(self.folder, table[PATH]))]
+        self.readable.update(table[PATH])
         return table.sample(frac=1, random_state=0, ignore_index=True)
 
     def _require_known_classes(self, labelled: dict[str, pd.DataFrame]) -> None:

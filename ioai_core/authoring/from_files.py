@@ -29,7 +29,7 @@ def from_files(
         flags, arrays = tabled.flags, tabled.arrays
         reading = Reading(tabled.folder, flags)
         attached = Attachments.of(reading)
-        attached.require_readable()
+        attached.require_readable(tabled.readable)
         plan, decisions = infer_plan(reading, attached.columns)
         decisions |= copy_data(reading, plan, draft, attached)
         if arrays:

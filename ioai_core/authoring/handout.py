@@ -21,6 +21,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import PRACTICE_NOTE
 from ioai_core.referee.referee import Referee
 from ioai_core.sandbox.client import scratch_folder
+from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.imports import imports_of, read_source
 from ioai_core.storage import cache_folder, whole
 from ioai_core.types.split import Files, each_file
@@ -72,7 +73,7 @@ def handed_out(referee: Referee) -> Handout:
         for name, cells in _starters(referee, starter_cells).items()
     }
     code |= {name: [text] for name, text in _plugin_sources(referee.contest).items()}
-    return Handout(code, referee.test.files)
+    return Handout(GivenCode(code), referee.test.files)
 
 
 def _starters(referee: Referee, make: Callable[..., T]) -> dict[str, T]:

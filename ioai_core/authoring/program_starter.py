@@ -7,7 +7,8 @@ import numpy as np
 
 from ioai_core.authoring.plan import call_source, literal
 from ioai_core.authoring.rendering import render
-from ioai_core.files.finding import TABLE_SUFFIXES
+from ioai_core.files.finding import TABLE_SUFFIXES, kind_of
+from ioai_core.files.named import Named
 from ioai_core.predictions import label_key
 from ioai_core.referee.referee import Referee
 from ioai_core.submissions import Columns, Long, Probabilities
@@ -54,6 +55,7 @@ def program_text(referee: Referee, folder: str) -> str:
         "starter/program.py",
         train=train.arguments,
         test=test.arguments,
+        pictures=_pictures(files.beside.named, train, test, folder),
         numbers=numbers
         and {"train": [*map(train.spelt, numbers)], "test": [*map(test.spelt, numbers)]},
         words={"train": train.spelt(str(first)), "test": test.spelt(str(first))},
@@ -92,6 +94,25 @@ class _File:
         from ioai_core.tables.layout import respell
 
         return respell([name], self._names)[0]
+
+
+def _pictures(
+    named: Mapping[tuple[str, str], Named], train: _File, test: _File, folder: str
+) -> dict[str, str]:
+    """For both tables, source for each row's path, where that is a cell with the same around it."""
+    from ioai_core.tables.columns import is_code
+
+    sources = {}
+    for role, file in [("train", train), ("test", test)]:
+        for column, each in ((c, each) for (r, c), each in named.items() if r == role):
+            before, _, after = each.paths[0].rpartition(each.cells[0])
+            fits = each.paths == [before + cell + after for cell in each.cells]
+            if fits and kind_of(each.paths[0]) == "image" and not any(map(is_code, each.cells)):
+                cells = f"{role}[{literal(file.spelt(column))}].astype(str)"
+                pieces = [literal(folder + before) * bool(folder + before), cells]
+                sources[role] = " + ".join(filter(None, [*pieces, literal(after) * bool(after)]))
+                break
+    return sources if len(sources) == 2 else {}
 
 
 def _part(

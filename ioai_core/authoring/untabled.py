@@ -30,6 +30,8 @@ class Tabled:
     arrays: ArrayContest | None = None
     """Those whose rows its tables stand for."""
     decisions: dict[str, str] = field(default_factory=dict)
+    readable: set[str] = field(default_factory=set)
+    """The pictures that were opened already."""
 
 
 @contextlib.contextmanager
@@ -47,7 +49,7 @@ def with_tables(source: Path, flags: Flags) -> Iterator[Tabled]:
         files = find_files(folder, flags)
         if files.train is None and (classes := ClassFolders.find(folder, names, given)):
             flags, decisions = classes.write_tables(staged, files, flags)
-            yield Tabled(staged, flags, decisions=decisions)
+            yield Tabled(staged, flags, decisions=decisions, readable=classes.readable)
         elif (test := _test_table(folder, files, flags)) is not None:
             shutil.copytree(folder, staged, copy_function=link_or_copy, dirs_exist_ok=True)
             test.to_csv(staged / "test.csv", index=False)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ioai_core.api import solution_for
 from ioai_core.cli.progress import Progress
 from ioai_core.errors import DataError, UsageError
 from ioai_core.referee.contest import Contest
@@ -42,7 +43,7 @@ def watch_solution(
     progress, scores = Progress(), _Scores(as_json)
     with progress.shown():
         referee = new_referee()
-        watched = referee.solution(solution).watched
+        watched = solution_for(referee, solution).watched
     main, data_state = Path(watched[0]), _state(referee.contest.opened)
 
     def state() -> object:
@@ -56,7 +57,7 @@ def watch_solution(
                 with progress.shown():
                     if _state(data_state) != data_state:
                         referee, data_state = new_referee(), _state(data_state)
-                    chosen = referee.solution(solution)
+                    chosen = solution_for(referee, solution)
                     if chosen.watched != watched:
                         watched = chosen.watched
                         continue  # Take the state again, with the new files in it.

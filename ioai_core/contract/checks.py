@@ -19,7 +19,7 @@ from ioai_core.predictions import certain
 from ioai_core.referee.constants import constants_for, for_each_row
 from ioai_core.referee.fingerprints import digest_of, source_of
 from ioai_core.referee.marking import score
-from ioai_core.referee.private import with_hidden_inputs
+from ioai_core.referee.private import PrivateFolder
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.splits import check_apart
 from ioai_core.repeats import twins_to_keep_together
@@ -48,9 +48,9 @@ def hooks_are_complete(subject: Subject) -> None:
     referee.splitter.public  # noqa: B018 (this looks for the files)
     for subtask in contest.subtasks:
         referee.answers.of(subtask, referee.test)
-    if contest.hidden_inputs:
-        answers = contest.private_answers(for_hidden_inputs=True)
-        Referee(with_hidden_inputs(contest), answers=answers, folds=[]).answers.hidden  # noqa: B018
+    if (private := PrivateFolder(contest)).hidden_inputs:
+        graded, answers = private.with_hidden_inputs()
+        Referee(graded, answers=answers, folds=[]).answers.hidden  # noqa: B018
 
 
 def folds_are_apart(subject: Subject) -> None:

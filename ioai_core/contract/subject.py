@@ -40,16 +40,7 @@ class Subject:
 
     def truths(self, subtask: Subtask) -> list[Array]:
         """On the splits where a run scores it. None is known for some."""
-        referee = self.referee
-        on_folds = subtask.name in referee.held_out_subtasks
-        splits = [
-            s
-            for s in (referee.fold_splits if on_folds else [referee.test])
-            if subtask.name in s.expected
-        ]
-        return [
-            truth for split in splits if (truth := referee.answers.of(subtask, split)) is not None
-        ]
+        return self.referee.truths(subtask, self.referee.splits("all"))
 
 
 Check: TypeAlias = Callable[[Subject], object]

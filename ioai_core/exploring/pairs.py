@@ -19,7 +19,7 @@ def pair_finding(view: View) -> OfColumns | None:
     trial = Trial(view, MAX_ROWS)
     if not (view.is_table and trial.is_possible) or len(trial.classes) > MAX_CLASSES:
         return None
-    signals = signals_of(take(view.dataset.X_train, trial.rows), view.dataset)
+    signals = signals_of(take(view.dataset.X_train, trial.rows), view.dataset, MAX_SIGNALS)
     coarse = [(s, codes) for s in signals[:MAX_SIGNALS] if (codes := _coarse(s)) is not None]
     pairs = [
         (a, b)

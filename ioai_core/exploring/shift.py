@@ -6,6 +6,7 @@ import numpy as np
 
 from ioai_core.errors import some
 from ioai_core.exploring.view import FALSE_ALARM, View, evenly, label, surprising
+from ioai_core.referee.rows import largest_gap
 from ioai_core.types.charts import Chart
 from ioai_core.types.dataset import Array, Inputs
 from ioai_core.types.findings import Change, Column, Shift
@@ -95,9 +96,7 @@ def _off(values: Array, step: float) -> Array:
 
 def _moved(name: Column, train: Array, test: Array, tests: int) -> Iterator[Change]:
     """Kolmogorov and Smirnov's test, on sorted values."""
-    points = np.concatenate([train, test])
-    shares = [np.searchsorted(each, points, side="right") / len(each) for each in (train, test)]
-    distance = float(np.abs(shares[0] - shares[1]).max())
+    distance = largest_gap(train, test)
     bar = np.sqrt(np.log(2 * tests / FALSE_ALARM) / 2 * (1 / len(train) + 1 / len(test)))
     if distance > max(bar, 0.1):
         middles = [f"{np.median(each):.4g} (spread {each.std():.3g})" for each in (train, test)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ioai_core.types.dataset import Array, Dataset, Inputs, is_table
 
-MAX_SIGNALS, MAX_VALUES, BINS = 500, 31, 20
+MAX_COLUMNS, MAX_VALUES, BINS = 500, 31, 20
 _DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
 
@@ -46,14 +46,14 @@ class Signal:
         )
 
 
-def signals_of(X: Inputs, dataset: Dataset) -> list[Signal]:
+def signals_of(X: Inputs, dataset: Dataset, columns: int = MAX_COLUMNS) -> list[Signal]:
     """An array's columns count only where they are few."""
     import pandas as pd
 
     if not is_table(X):
         is_flat = X.ndim == 2 and X.shape[1] <= MAX_VALUES and X.dtype.kind in "biuf"
         X = pd.DataFrame(np.asarray(X)).add_prefix("column ") if is_flat else pd.DataFrame()
-    names = [name for name in X if name not in dataset.file_columns][:MAX_SIGNALS]
+    names = [name for name in X if name not in dataset.file_columns][:columns]
     return [signal for name in names for signal in _of_column(str(name), X[name])]
 
 

@@ -12,10 +12,10 @@ from ioai_core.grading.conditions import conditions_of, digest_of_entry
 from ioai_core.grading.discretion import without_its_words
 from ioai_core.grading.entry import Handout, NeedsRuling, Picker
 from ioai_core.grading.exports import HandIn
-from ioai_core.grading.likeness import are_the_same, code_fingerprint, prediction_fingerprints
+from ioai_core.grading.likeness import are_the_same, prediction_fingerprints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
-from ioai_core.jobs.verdicts import verdicts_of
+from ioai_core.jobs.verdicts import measurements_of
 from ioai_core.listener import Silent
 from ioai_core.referee.answers import Usage
 from ioai_core.referee.marking import Mark
@@ -23,10 +23,11 @@ from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import Score
 from ioai_core.referee.store import Store, StoredResult
 from ioai_core.sandbox.client import Cancelled, scratch_folder
+from ioai_core.solutions.fingerprints import code_fingerprint
 from ioai_core.solutions.solution import Solution
 from ioai_core.solutions.unpacking import Unpacked
 from ioai_core.storage import digest, page_name
-from ioai_core.types.attempt import Attempt, escapes_of, worst_of
+from ioai_core.types.attempt import Attempt, escapes_of
 from ioai_core.types.rankings import NEEDS_RULING, NOT_RUN, GradeRow
 from ioai_core.types.records import Failure
 
@@ -127,7 +128,7 @@ class Desk:
                 return set()
 
         with ThreadPoolExecutor(executor.capacity) as pool:
-            return set[str]().union(*pool.map(fingerprints_of, self.handout.starters))
+            return set[str]().union(*pool.map(fingerprints_of, self.handout.code.starters))
 
     def _judged(
         self, name: str, content: Solution | Path, executor: Executor, keep: bool = True
@@ -163,13 +164,10 @@ class Desk:
         solution = referee.checked(referee.admit(content), rules)
         splits = referee.splits(self._extent, solution)
         attempts = executor.attempts(solution, [split.name for split in splits])
-        measured = worst_of(attempt.measured for attempt in attempts)
         result = StoredResult(
+            **measurements_of(attempts, rules),
             solution=name,
             error=attempts[-1].failure,
-            n_features=measured.get("features"),  # type: ignore[arg-type]
-            seconds=measured.get("time"),  # type: ignore[arg-type]
-            verdicts=verdicts_of(attempts, rules),
             confined=not escapes_of(attempts),
             notes=referee.notes_on(solution, self._extent),
         )

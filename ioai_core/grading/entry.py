@@ -1,25 +1,22 @@
 """Picks what to judge in a hand-in: hooks, then a finished submission, then a program."""
 
-import re
 import zipfile
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.errors import DataError, UsageError, some
 from ioai_core.files.finding import TABLE_SUFFIXES
-from ioai_core.grading.likeness import code_fingerprint, fingerprint_of
 from ioai_core.jobs.workplace import HANDOUT_FOLDER
-from ioai_core.solutions.files import SUFFIXES, cells_of, from_source
-from ioai_core.solutions.folders import Wanted, bundled, candidates_in, is_starter, named_as_main
-from ioai_core.solutions.notebook import to_python
+from ioai_core.solutions.choosing import Choices, GivenCode, distinct
+from ioai_core.solutions.files import SUFFIXES
+from ioai_core.solutions.folders import Wanted, bundled, candidates_in
 from ioai_core.solutions.solution import Solution
 from ioai_core.solutions.unpacking import Member, Unpacked
 from ioai_core.storage import file_digest
 from ioai_core.types.split import Files, each_file
 
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".tgz")
-_IS_PLUGIN = re.compile(r"^def ioai_problem\(", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -42,15 +39,8 @@ class NeedsRuling(DataError):
 class Handout:
     """What the students were given."""
 
-    def __init__(self, code: Mapping[str, list[str]], data: Files) -> None:
-        """`code` has the cells of each notebook, and each script as one cell."""
-        self.starters = [
-            from_source(name, cells[0])
-            for name, cells in code.items()
-            if name.endswith(".py") and is_starter(Path(name))
-        ]
-        self.code_fingerprints = set(map(code_fingerprint, self.starters))
-        self._texts = set(map(_text_of, code.values()))
+    def __init__(self, code: GivenCode, data: Files) -> None:
+        self.code = code
         self._data = each_file(data)
         self._sizes = {name: path.stat().st_size for name, path in self._data.items()}
         self._by_size = {size: name for name, size in self._sizes.items()}
@@ -67,13 +57,6 @@ class Handout:
         twin = self._by_size.get(file.stat().st_size)
         is_same = twin and file_digest(self._data[twin]) == file_digest(file, remember=False)
         return bool(is_same) or file.name.lower() in self._inputs
-
-    def has_code(self, file: Path, solution: Solution) -> bool:
-        if not solution.written:  # A model file.
-            return False
-        if _text_of(cells_of(file).values()) in self._texts or _IS_PLUGIN.search(solution.source):
-            return True
-        return is_starter(file) and code_fingerprint(solution) in self.code_fingerprints
 
 
 @dataclass(frozen=True)
@@ -102,14 +85,14 @@ class Picker:
         names = {path: name for name, path in unpacked.files.items()}
         found, errors = candidates_in(list(names), entrant, self.wanted)
         faults = unpacked.faults | {names[file]: error for file, error in errors.items()}
-        code = {file: each for file, each in found.items() if not self.handout.has_code(file, each)}
-        code = {file: code[file] for file in _distinct(code, lambda f: _fingerprints(f, code[f]))}
+        choices = self.handout.code.choices_among(found)
+        code = choices.own
         tables = self._finished(names, has_code=bool(code))
         if ruled is not None:
             chosen = [_named(ruled, unpacked.files, entrant)]
             code |= candidates_in(chosen, entrant, self.wanted)[0]
         else:
-            chosen = self._first_kind(code, tables)
+            chosen = self._first_kind(choices, tables)
         if len(chosen) > 1:
             raise NeedsRuling(sorted(names[file] for file in chosen))
         if not chosen:
@@ -127,18 +110,10 @@ class Picker:
         content = bundled(file, code[file], unpacked.beside(file)) if file in code else file
         return Entry(names[file], content, ignored, unreadable)
 
-    def _first_kind(self, code: dict[Path, Solution], tables: list[Path]) -> list[Path]:
-        starters = [
-            f
-            for f, each in code.items()
-            if code_fingerprint(each) in self.handout.code_fingerprints
-        ]
-        hooks, programs = (
-            named_as_main([f for f in code if code[f].is_program == kind and f not in starters])
-            for kind in (False, True)
-        )
+    def _first_kind(self, code: Choices, tables: list[Path]) -> list[Path]:
         tables = tables * self.takes_files
-        return hooks or tables * self.can_score_files or programs or tables or starters[:1]
+        scorable = tables * self.can_score_files
+        return code.hooks or scorable or code.programs or tables or code.starters
 
     def _of_its_kind(self, names: dict[Path, str]) -> list[Path]:
         wanted = Path(self.submission_name.lower()).suffix
@@ -154,7 +129,7 @@ class Picker:
         """Those that read as a submission or have its name. Or else any, to show their faults."""
         wanted, files = Path(self.submission_name.lower()), self._of_its_kind(names)
         if len(files) > 1:
-            files = _distinct(files, lambda file: [file_digest(file, remember=False)])
+            files = distinct(files, lambda file: [file_digest(file, remember=False)])
         if len(files) == 1 and not has_code:
             return files
         likely = [file for file in files if file.name.lower() == wanted.name or self.reads(file)]
@@ -167,28 +142,6 @@ class Picker:
             return DataError("It has only what came unchanged from the handout.")
         suffix = Path(self.submission_name).suffix
         return DataError(f"It has no .py, .ipynb or {suffix} file of its own.")
-
-
-def _distinct(files: Iterable[Path], keys_of: Callable[[Path], Iterable[Hashable]]) -> list[Path]:
-    """One of each set of copies: a notebook before its export, and then the shortest name."""
-    seen, kept = set[Hashable](), []
-    for file in sorted(files, key=lambda path: (path.suffix.lower() != ".ipynb", len(str(path)))):
-        if seen.isdisjoint(keys := list(keys_of(file))):
-            kept.append(file)
-        seen.update(keys)
-    return kept
-
-
-def _fingerprints(file: Path, solution: Solution) -> list[str]:
-    """Of the cells that are run, and of all of them, as an export has them."""
-    if not solution.written:
-        return [file_digest(file, remember=False)]
-    cells = map(to_python, cells_of(file).values())
-    return [code_fingerprint(solution), fingerprint_of([*cells, *solution.helpers.values()])]
-
-
-def _text_of(cells: Iterable[str]) -> str:
-    return "\n".join(filter(None, map(str.strip, cells)))
 
 
 def _named(name: str, files: dict[str, Path], entrant: str) -> Path:

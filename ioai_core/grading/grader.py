@@ -16,6 +16,8 @@ from ioai_core.grading.likeness import groups_alike
 from ioai_core.grading.node import Node, Work
 from ioai_core.grading.points import on_ioai_scale, with_points
 from ioai_core.listener import Listener
+from ioai_core.plugins.plugin import QUESTIONS
+from ioai_core.referee.constants import best_constant_score
 from ioai_core.referee.ranking import ranked
 from ioai_core.referee.referee import Referee
 from ioai_core.sandbox.waiting import as_finished
@@ -24,6 +26,7 @@ from ioai_core.types.rankings import GradeRecord, GradeRow, Ruling
 from ioai_core.types.records import DataSource
 
 STORE = "stored-grades"
+FEWEST_TO_DOUBT = 5
 _ON_FOLDS = (
     "Entrants hold the validation labels and could have pasted them in. "
     "Only a score on hidden answers resists that: give --answers, or `answers` in a round."
@@ -48,6 +51,17 @@ class Options:
             raise UsageError("--out must not be the folder of entrants itself.")
 
 
+@dataclass(frozen=True)
+class InRound:
+    """What a round settles for one of its problems, each of which then needs points."""
+
+    folder: Path
+    """For its leaderboard."""
+    rulings: Sequence[Ruling]
+    strangers: Collection[str]
+    """Names that fit nobody on the roster, or several. They have no rank, and set no scale."""
+
+
 class Grader:
     def __init__(
         self,
@@ -62,14 +76,9 @@ class Grader:
         self._desk = Desk(referee, handout, options.out / STORE, options.again, has_hidden_inputs)
 
     def grade(
-        self,
-        hand_ins: Sequence[HandIn],
-        listener: Listener,
-        rulings: Sequence[Ruling] = (),
-        in_round: Path | None = None,
-        strangers: Collection[str] = (),
+        self, hand_ins: Sequence[HandIn], listener: Listener, in_round: InRound | None = None
     ) -> GradeRecord:
-        """`in_round` is the folder for its pages in a round, where every problem needs points."""
+        rulings = in_round.rulings if in_round else ()
         contest, desk, jobs = self.contest, self._desk, self._options.jobs
         notes = [_ON_FOLDS] * desk.on_folds
         files = {each.entrant: each.file for each in rulings if each.file is not None}
@@ -83,32 +92,17 @@ class Grader:
             raise PluginError(faults[0])
 
         listener.stage("ranking")
-        subtasks, scorer = contest.subtasks, contest.main.scorer
-        if in_round and not any(each.points for each in subtasks):
-            subtasks = on_ioai_scale(self.referee, desk.splits)
-        overruled = {each.entrant: each.points for each in rulings if each.points is not None}
-        rows = with_points([each.row for each in graded], subtasks, [*overruled, *strangers])
-        rows = [_ruled(row, overruled.get(row.solution)) for row in rows]
+        rows, warnings = self._ranked(graded, in_round)
+        overruled = {each.entrant for each in rulings if each.points is not None}
         graded = [
             replace(each, doubt=None)
             if each.doubt == CHOOSE and each.row.solution in overruled
             else each
             for each in graded
         ]
-        most = sum(each.points.most for each in subtasks if each.points)
-        warnings = [
-            f"The ruling gives {each.entrant} {each.points:g} points, of {most:g}."
-            for each in rulings
-            if each.points is not None and not 0 <= each.points <= most
-        ]
-        if contest.predicted and not desk.on_folds and not self._can_score_predictions:
-            warnings.append(
-                "With no answers and no folds, no prediction is scored. Give --answers."
-            )
-        keys = {each.row.solution: each.key for each in graded}
-        rows = ranked(rows, scorer, lambda r: desk.marks_of(keys[r.solution]), gap_to_best=False)
+        scorer = contest.main.scorer
         words = "grade", contest.name, "practice" * contest.practice, "live" * self._options.live
-        reports = in_round or new_folder(self._options.out, *words)
+        reports = in_round.folder if in_round else new_folder(self._options.out, *words)
         labels = "public" if self._options.live else "hidden"
         return GradeRecord(
             problem=contest.name,
@@ -123,15 +117,67 @@ class Grader:
             rows=self._for_pages(rows, reports.parent if in_round else reports),
             notes=notes,
             alike=alike,
-            for_coach=_for_coach(graded, alike) + warnings,
+            for_coach=_for_coach(graded, alike)
+            + warnings
+            + self._unscorable()
+            + self._if_all_fail(rows),
             page=reports / "leaderboard.html",
             spreadsheet=reports / "leaderboard.csv",
         )
 
-    @property
-    def _can_score_predictions(self) -> bool:
-        answers, test = self.referee.answers, self.referee.test
-        return any(answers.of(each, test) is not None for each in self.contest.predicted)
+    def _ranked(
+        self, graded: Sequence[Graded], in_round: InRound | None
+    ) -> tuple[list[GradeRow], list[str]]:
+        """The rows with their points and ranks, and warnings on rulings that are out of range."""
+        rulings, strangers = (in_round.rulings, in_round.strangers) if in_round else ((), ())
+        subtasks, desk = self.contest.subtasks, self._desk
+        if in_round and not any(each.points for each in subtasks):
+            subtasks = on_ioai_scale(self.referee, desk.splits)
+        overruled = {each.entrant: each.points for each in rulings if each.points is not None}
+        rows = with_points([each.row for each in graded], subtasks, [*overruled, *strangers])
+        rows = [_ruled(row, overruled.get(row.solution)) for row in rows]
+        keys = {each.row.solution: each.key for each in graded}
+        known = ranked(
+            [row for row in rows if row.solution not in strangers],
+            self.contest.main.scorer,
+            lambda row: desk.marks_of(keys[row.solution]),
+            gap_to_best=False,
+        )
+        most = sum(each.points.most for each in subtasks if each.points)
+        warnings = [
+            f"The ruling gives {entrant} {points:g} points, of {most:g}."
+            for entrant, points in overruled.items()
+            if not 0 <= points <= most
+        ]
+        return known + [row for row in rows if row.solution in strangers], warnings
+
+    def _unscorable(self) -> list[str]:
+        """What the coach must know of the subtasks that earn nobody anything."""
+        contest, splits = self.contest, self._desk.splits
+        unknown = [
+            each
+            for each in contest.subtasks
+            if not contest.expected[each.name].any_rows and not self.referee.truths(each, splits)
+        ]
+        lines = []
+        for subtasks, fix in [
+            ([each for each in unknown if each in contest.predicted], "Give --answers."),
+            ([each for each in unknown if each not in contest.predicted], f"Fill in {QUESTIONS}."),
+        ]:
+            which = f" to subtask {some(each.name for each in subtasks)}"
+            which *= len(contest.subtasks) > 1
+            lines += [f"No answers{which} are known, so none is scored. {fix}"] * bool(subtasks)
+        return lines
+
+    def _if_all_fail(self, rows: Sequence[GradeRow]) -> list[str]:
+        """Answers with the right IDs may still be those of other rows, as after hidden inputs."""
+        main, scores = self.contest.main, [row.score for row in rows if row.score is not None]
+        if self._desk.on_folds or main.scorer.needs == "any" or len(scores) < FEWEST_TO_DOUBT:
+            return []
+        (truth,) = self.referee.truths(main, [self.referee.test])
+        constant = best_constant_score(main.scorer, truth, self.contest.expected[main.name])
+        is_beaten = max(map(main.scorer.merit, scores)) > main.scorer.merit(constant)
+        return ["Nobody beats a constant. Are the answers this test set's?"] * (not is_beaten)
 
     def _executor(self) -> Executor:
         referee, splits = self.referee, self._desk.splits
@@ -173,7 +219,7 @@ class Grader:
     def _alike(self, graded: Sequence[Graded], executor: Executor) -> list[list[str]]:
         """The starters are run only if there is something for them to explain."""
         counts = Counter(each for entrant in graded for each in entrant.fingerprints)
-        explained = set(self._desk.handout.code_fingerprints)
+        explained = set(self._desk.handout.code.fingerprints)
         if any(count > 1 for each, count in counts.items() if each not in explained):
             explained |= self._desk.fingerprints_of_starters(executor)
         return groups_alike({each.row.solution: each.fingerprints - explained for each in graded})

@@ -1,7 +1,6 @@
 """Finds entrants with the very same code or predictions. It keeps only a few digests of each."""
 
-import ast
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -10,42 +9,9 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.marking import Mark
 from ioai_core.referee.score import Score
-from ioai_core.solutions.imports import is_python, parse
-from ioai_core.solutions.solution import Solution
 from ioai_core.storage import digest
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Expected
-
-
-def code_fingerprint(solution: Solution) -> str:
-    helpers = (text for _, text in sorted(solution.helpers.items()))
-    return fingerprint_of([*solution.code.parts.values(), *helpers])
-
-
-def fingerprint_of(sources: Iterable[str]) -> str:
-    """The same whatever the comments, docstrings, spacing and cuts between cells."""
-    return digest(*(piece for source in sources for piece in _pieces(source)))
-
-
-def _pieces(source: str) -> Iterator[str]:
-    if not is_python(source):
-        yield "".join(source.split())
-    for statement in parse(source).body:
-        pending: list[object] = [statement]
-        words = []
-        while pending:
-            match node := pending.pop():
-                case ast.Expr(value=ast.Constant()):
-                    pass
-                case ast.AST():
-                    words.append(type(node).__name__)
-                    pending += [value for _, value in ast.iter_fields(node)]
-                case list():
-                    words.append("[")
-                    pending += node
-                case _:
-                    words.append(repr(node))
-        yield from [" ".join(words)] * bool(words)
 
 
 def prediction_fingerprints(contest: Contest, score: Score) -> Iterator[str]:

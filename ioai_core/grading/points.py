@@ -8,7 +8,7 @@ import numpy as np
 from ioai_core.errors import PluginError
 from ioai_core.referee.constants import best_constant_score
 from ioai_core.referee.referee import Referee
-from ioai_core.referee.score import points_for, total
+from ioai_core.referee.score import awarded, total
 from ioai_core.types.points import RelativeScale
 from ioai_core.types.rankings import NOT_RUN, GradeRow
 from ioai_core.types.split import Split
@@ -23,10 +23,7 @@ def on_ioai_scale(referee: Referee, splits: Sequence[Split]) -> list[Subtask]:
     for subtask in referee.contest.subtasks:
         if subtask.scorer.of_inputs:
             raise PluginError(f"{referee.contest.name} needs points: no constant can stand for 0.")
-        on_folds = splits[0].is_fold and subtask.name in referee.held_out_subtasks
-        own = [s for s in splits if s.is_fold == on_folds and subtask.name in s.expected]
-        truths = [referee.answers.counted(subtask, split) for split in own]
-        if known := [truth for truth in truths if truth is not None and len(truth)]:
+        if known := referee.truths(subtask, splits):
             expected = referee.contest.expected[subtask.name]
             baselines[subtask.name] = (
                 0
@@ -53,13 +50,11 @@ def with_points(
             best[subtask.name] = max(scores, key=subtask.scorer.merit)
     result = []
     for row in rows:
-        parts, was_run = [], not (row.error and row.error.headline == NOT_RUN)
-        for subtask, part in zip(subtasks, row.subtasks, strict=True):
-            is_lost = subtask.points and was_run and (row.error or part.status != "unscored")
-            points: float | None = 0 if is_lost else None
-            if part.score is not None:
-                points = points_for(subtask, part.score, best)
-            out_of = subtask.points.most if subtask.points else None
-            parts.append(part.model_copy(update={"points": points, "out_of": out_of}))
+        parts = [
+            awarded(part, subtask, best.get(subtask.name), has_failed=bool(row.error))
+            for subtask, part in zip(subtasks, row.subtasks, strict=True)
+        ]
+        if row.error and row.error.headline == NOT_RUN:  # That was no fault of its own.
+            parts = [part.model_copy(update={"points": None}) for part in parts]
         result.append(row.model_copy(update={"subtasks": parts, "points": total(parts)}))
     return result

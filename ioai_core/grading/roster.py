@@ -31,6 +31,8 @@ class Roster:
         self.is_closed, self.people = is_closed, list[str]()
         self.unmatched: dict[str, str] = {}
         """For each name that fits nobody or several, what to tell the coach."""
+        self.may_have: dict[str, dict[str, str]] = defaultdict(dict)
+        """For each person that such a name may mean: that name, by problem."""
         self.joined: list[str] = []
         """With no file: the spellings that were taken for one student's."""
         self._as_written: dict[str, set[str]] = defaultdict(set)
@@ -85,11 +87,14 @@ class Roster:
             strangers[name := each.name if each.number else each.student].append(each)
             if found:
                 self.unmatched[name] = f"{name}, in {problem}, could be {some(found)}."
+                for person in found:
+                    self.may_have[person][problem] = name
             elif self.is_closed:
                 self.unmatched[name] = f"{name}, in {problem}, is not on the roster."
         for person, own in list(claims.items()):
             if self._are_different_people(own):
                 names = some(each.name for each in claims.pop(person))
+                self.may_have[person][problem] = " or ".join(each.name for each in own)
                 for each in own:
                     strangers[each.name].append(each)
                     self.unmatched[each.name] = f"{names}, in {problem}, could each be {person}."

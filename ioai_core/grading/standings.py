@@ -8,7 +8,7 @@ from pathlib import Path
 from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.grading import exports
 from ioai_core.grading.exports import HandIn
-from ioai_core.grading.grader import Grader, Options
+from ioai_core.grading.grader import Grader, InRound, Options
 from ioai_core.grading.roster import Roster
 from ioai_core.grading.round_file import RoundFile
 from ioai_core.listener import Listener
@@ -43,7 +43,7 @@ def grade_round(
         for name, grader in zip(names, graders, strict=True):
             own = [ruling for ruling in rulings if ruling.problem == name]
             records[name] = grader.grade(
-                hand_ins[name], listener, own, folder / slug(name), roster.unmatched
+                hand_ins[name], listener, InRound(folder / slug(name), own, roster.unmatched)
             )
     for_coach = [f"{name}: {line}" for name, r in records.items() for line in r.for_coach]
     return RoundRecord(
@@ -96,6 +96,7 @@ def _rows(
                 rulings=ruled,
                 feedback=feedback / page_name(person),
                 results=own,
+                may_have=roster.may_have[person],
             )
         )
 

@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -156,11 +157,12 @@ class Job(abc.ABC):
             for name, path in files.items()
             if name in (*allowed, *self.rules.pretrained) and path.suffix == ".pth"
         }
+        solution = _under_its_own_name(self.solution) if self.terms.debug else self.solution
         with client.scratch_folder() as scratch:
             # A link is safe only where the worker cannot write through it.
             may_link = can_confine_files() and not self.terms.debug
             laid_out = lay_out(
-                scratch, self.terms.problem, self.solution, files, home, with_labels, may_link
+                scratch, self.terms.problem, solution, files, home, with_labels, may_link
             )
             try:
                 yield WorkerFolder(scratch, laid_out)
@@ -283,3 +285,11 @@ class Job(abc.ABC):
     def _print(self, text: str) -> None:
         self._printed += text
         self._listener.printed(text)
+
+
+def _under_its_own_name(solution: Solution) -> Solution:
+    """So that a debugger finds `mine.py:5`, unless that file would hide a library."""
+    taken = solution.packages | sys.stdlib_module_names
+    parts = solution.code.parts.items()
+    scripts = {n: text for n, text in parts if n.endswith(".py") and n[:-3] not in taken}
+    return replace(solution, helpers=scripts | solution.helpers)

@@ -1,14 +1,25 @@
 """One verdict for each rule that a run reached, which says how far it can be trusted."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from ioai_core.types.attempt import Attempt, escapes_of, worst_of
+from ioai_core.types.attempt import Attempt, Measured, escapes_of, worst_of
 from ioai_core.types.problem import Rules
 from ioai_core.types.records import Verdict
 
 
-def verdicts_of(attempts: Sequence[Attempt], rules: Rules) -> list[Verdict]:
-    measured, escapes = worst_of(each.measured for each in attempts), escapes_of(attempts)
+def measurements_of(attempts: Sequence[Attempt], rules: Rules) -> dict[str, Any]:
+    """As records have them."""
+    measured = worst_of(attempt.measured for attempt in attempts)
+    return {
+        "n_features": measured.get("features"),
+        "seconds": measured.get("time"),
+        "verdicts": _verdicts(attempts, measured, rules),
+    }
+
+
+def _verdicts(attempts: Sequence[Attempt], measured: Measured, rules: Rules) -> list[Verdict]:
+    escapes = escapes_of(attempts)
     unprotected = {name for each in attempts for name in each.unprotected}
     failure = attempts[-1].failure
     # A free model could make features of its own, from inputs that it smuggled through.

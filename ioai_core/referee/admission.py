@@ -7,6 +7,7 @@ from pathlib import Path
 from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.plugins.plugin import WORKED_ANSWER
 from ioai_core.referee.contest import Contest
+from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.files import SUFFIXES, from_file
 from ioai_core.solutions.folders import from_folder, from_model
 from ioai_core.solutions.imports import editable_roots
@@ -21,7 +22,11 @@ _NO_DATA = (".py", ".md", ".pdf", ".html", ".docx", ".toml")
 
 
 def find_solution(
-    contest: Contest, choice: str | Path | None, private: list[Path], public: Callable[[], Files]
+    contest: Contest,
+    choice: str | Path | None,
+    private: list[Path],
+    public: Callable[[], Files],
+    given: Callable[[], GivenCode],
 ) -> Solution:
     plugin, named = contest.plugin, contest.plugin.solutions()
     if choice is None and WORKED_ANSWER not in named:
@@ -36,7 +41,7 @@ def find_solution(
         ours |= {plugin.location.file, plugin.folder / "private", plugin.folder / "solutions"}
         # Its own copies of the contest's folders may hold thousands of files.
         ours |= {folder / each for each, source in public().items() if source.is_dir()}
-        return from_folder(folder, ours.__contains__, contest.wanted)
+        return from_folder(folder, ours.__contains__, contest.wanted, given)
     if not path.is_file():
         if path.suffix.lower() in SUFFIXES or len(path.parts) > 1:
             raise UsageError(f"There is no file {name}.")
@@ -46,7 +51,7 @@ def find_solution(
     if path.suffix.lower() == ".zip":
         from ioai_core.solutions.unpacking import from_zip
 
-        return from_zip(path, contest.wanted)
+        return from_zip(path, contest.wanted, given)
     if path.suffix.lower() not in SUFFIXES:
         is_submission = path.suffix.lower() == Path(contest.submission.file_name).suffix
         hint = " `ioai-run verify` checks a submission." * is_submission

@@ -13,6 +13,7 @@ from ioai_core.jobs.workplace import copy_files
 from ioai_core.plugins.plugin import QUESTIONS
 from ioai_core.predictions import parsed
 from ioai_core.referee.contest import Contest
+from ioai_core.referee.private import PrivateFolder, has_other_inputs
 from ioai_core.sandbox.client import folder_of
 from ioai_core.types.dataset import Array, Dataset, Fold, take
 from ioai_core.types.scoring import Expected, SubmissionFormat
@@ -74,7 +75,7 @@ class Answers:
         from ioai_core.submissions.answers import read_answers
 
         truths = read_answers(self._file, *self._form())
-        if self._contest.has_other_inputs(self._file):
+        if has_other_inputs(self._contest, self._file):
             raise DataError(
                 f"{self._file.name} has other inputs than the test table, so it is not its "
                 "answers. For hidden inputs, put it in private/ under the test table's name."
@@ -83,7 +84,7 @@ class Answers:
 
     @functools.cached_property
     def _file(self) -> Path | None:
-        return self._given or self._contest.private_answers()
+        return self._given or PrivateFolder(self._contest).answers
 
     @functools.cached_property
     def _usage(self) -> dict[str, Array]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from ioai_core.errors import DataError, PluginError, UsageError
 from ioai_core.files.arrays import ArrayFiles
-from ioai_core.files.finding import DATA_SUFFIXES, tables_among
 from ioai_core.jobs.pretrained import is_hub_name
 from ioai_core.plugins.discovery import installed_private_paths
 from ioai_core.plugins.opened import files_opened_in
@@ -129,45 +128,6 @@ class Contest:
             if fault := _fault_of(fold, self.dataset):
                 raise PluginError(f"{self.name}: fold {number} of ioai_validation {fault}.")
         return [without_overlap(fold, self.dataset) for fold in folds]
-
-    @functools.cached_property
-    def hidden_inputs(self) -> dict[str, Path]:
-        """What private/ has in place of the data's files and folders of the same names."""
-        private = self.plugin.folder / "private"
-        inside = [*private.glob("*"), *private.glob("data/*")]
-        found = {path.name: path for path in inside if (self.folder / path.name).exists()}
-        # A test table that is alone in private/ is the answers. It may have other inputs too.
-        has_answers = set(self._private_tables()) - set(found.values())
-        is_own = any(map(self.has_other_inputs, set(self._private_tables()) & set(found.values())))
-        return (
-            found if has_answers or is_own or all(s.scorer.of_inputs for s in self.subtasks) else {}
-        )
-
-    def has_other_inputs(self, answers: Path) -> bool:
-        is_table = answers.suffix.lower() in DATA_SUFFIXES
-        return bool(is_table and self.data_files and self.data_files.has_other_inputs(answers))
-
-    def private_answers(self, for_hidden_inputs: bool = False) -> Path | None:
-        """The file in the plugin's private/ folder, if the data are the plugin's own."""
-        files = [path for path in self._private_tables() if path not in self.hidden_inputs.values()]
-        if self.hidden_inputs and not for_hidden_inputs:
-            return None
-        files = files or list(filter(self.has_other_inputs, self.hidden_inputs.values()))
-        if len(files) > 1:
-            raise UsageError(f"{files[0].parent} holds several tables. Choose one with --answers.")
-        return next(iter(files), None)
-
-    def _private_tables(self) -> list[Path]:
-        suffixes = (*DATA_SUFFIXES, ".txt", Path(self.submission.file_name).suffix.lower())
-        files = tables_among((self.plugin.folder / "private").glob("*"), suffixes)
-        return files if files and self._has_own_data else []
-
-    @functools.cached_property
-    def _has_own_data(self) -> bool:
-        own = (self.plugin.folder / "data").resolve()
-        return own.is_dir() and (
-            self.folder == own or Contest(self.plugin).source.fingerprint == self.source.fingerprint
-        )
 
     def private_paths(self) -> list[Path]:
         """What no solution may read, wherever it lies."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -19,6 +19,7 @@ from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.marking import mark
 from ioai_core.referee.score import Score, score_of
 from ioai_core.referee.splits import Splitter
+from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import digest
 from ioai_core.types.attempt import Attempt, Output
@@ -65,8 +66,13 @@ class Referee:
         self.answers = Answers(contest, by_name, answers, live)
         self.runner = Runner(self.private, own_code=True)
 
-    def solution(self, choice: str | Path | None) -> Solution:
-        found = admission.find_solution(self.contest, choice, self.private, lambda: self.test.files)
+    def solution(
+        self, choice: str | Path | None, given: Callable[[], GivenCode] = lambda: GivenCode({})
+    ) -> Solution:
+        """`given` is asked only for a folder in which several files could be meant."""
+        found = admission.find_solution(
+            self.contest, choice, self.private, lambda: self.test.files, given
+        )
         return self.admit(found)
 
     def admit(self, solution: Solution) -> Solution:
@@ -168,6 +174,15 @@ class Referee:
             if split.is_fold and len(splits) > 1 and main and main.score is not None:
                 listener.fold_scored(attempt, self.contest.main.scorer.name, main.score)
         return score_of(self.contest, marked, on_folds)
+
+    def truths(self, subtask: Subtask, splits: Sequence[Split]) -> list[Array]:
+        """Those that count, on each of these splits that would score it."""
+        on_folds = splits[0].is_fold and subtask.name in self.held_out_subtasks
+        own = [
+            each for each in splits if each.is_fold == on_folds and subtask.name in each.expected
+        ]
+        truths = (self.answers.counted(subtask, split) for split in own)
+        return [truth for truth in truths if truth is not None and len(truth)]
 
     def notes_on(self, solution: Solution, extent: Extent) -> list[str]:
         replaced = f"The contest's own file takes the place of its {some(solution.replaced)}."

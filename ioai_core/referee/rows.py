@@ -125,15 +125,20 @@ def _having(values: Mapping[str, object], *tables: Inputs) -> Array | None:
     return np.asarray(np.all(masks, axis=0))
 
 
+def largest_gap(first: Array, second: Array) -> float:
+    """Between the distributions of two sorted columns: Kolmogorov and Smirnov's distance."""
+    points = np.concatenate([first, second])
+    shares = (np.searchsorted(each, points, "right") / len(each) for each in (first, second))
+    return float(np.abs(np.subtract(*shares)).max())
+
+
 def _are_unlike(ours: Any, theirs: Any) -> bool:
     """By the largest gap between the two columns' distributions, if it is beyond chance."""
     if ours.empty or theirs.empty:
         return False
     chance, kinds = math.sqrt(1 / len(ours) + 1 / len(theirs)), 0
     if ours.dtype.kind in "iuf" and theirs.dtype.kind in "iuf":
-        first, second = np.sort(ours), np.sort(theirs)
-        below = (np.searchsorted(c, [*first, *second], "right") / len(c) for c in (first, second))
-        gap = np.abs(np.subtract(*below)).max()
+        gap = largest_gap(np.sort(ours), np.sort(theirs))
     else:
         shares = ours.value_counts(normalize=True).sub(
             theirs.value_counts(normalize=True), fill_value=0

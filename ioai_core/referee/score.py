@@ -1,15 +1,15 @@
 """A solution's score: each subtask's value and points, from its marks on the splits."""
 
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ioai_core.errors import count_of
-from ioai_core.jobs.verdicts import verdicts_of
+from ioai_core.jobs.verdicts import measurements_of
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.marking import Mark, Marked, pooled, scored
-from ioai_core.types.attempt import Attempt, worst_of
+from ioai_core.types.attempt import Attempt
 from ioai_core.types.points import RelativeScale
 from ioai_core.types.problem import Rules
 from ioai_core.types.records import Failure, SubtaskScore
@@ -41,15 +41,13 @@ class Score:
 
     def fields(self, rules: Rules) -> dict[str, Any]:
         """What a run's record and a row of a ranking share."""
-        measured = worst_of(attempt.measured for attempt in self.attempts)
-        return {
+        measured = measurements_of(self.attempts, rules)
+        return measured | {
             "status": self.failure.status if self.failure else "ok",
             "score": self.main.score,
             "points": None if self.failure else total(self.subtasks),
             "subtasks": self.subtasks,
-            "n_features": measured.get("features"),
-            "seconds": measured.get("time", 0),
-            "verdicts": verdicts_of(self.attempts, rules),
+            "seconds": measured["seconds"] or 0,
             "error": self.failure,
             "notes": self.notes,
         }
@@ -102,32 +100,36 @@ def total(subtasks: Sequence[SubtaskScore]) -> float | None:
     return sum(known) if known else None
 
 
-def points_for(
-    subtask: Subtask, score: float, best: Mapping[str, float] | None = None
-) -> float | None:
-    """`best` is the best entrant's score in each subtask, which only grading knows."""
-    scale, greater_is_better = subtask.points, subtask.scorer.greater_is_better
-    if isinstance(scale, RelativeScale):
-        return scale.award(score, greater_is_better, (best or {}).get(subtask.name))
-    return scale.award(score, greater_is_better) if scale else None
+def awarded(
+    result: SubtaskScore, subtask: Subtask, best: float | None = None, has_failed: bool = False
+) -> SubtaskScore:
+    """With its points. `best` is the best entrant's score, which only grading knows."""
+    if (scale := subtask.points) is None:
+        return result
+    points: float | None
+    if result.score is None:
+        points = 0 if has_failed or result.status not in _ANSWERED else None
+    elif isinstance(scale, RelativeScale):
+        points = scale.award(result.score, subtask.scorer.greater_is_better, best)
+    else:
+        points = scale.award(result.score, subtask.scorer.greater_is_better)
+    points = None if points is None else float(points)
+    return result.model_copy(update={"points": points, "out_of": float(scale.most)})
 
 
 def _combined(subtask: Subtask, marks: Sequence[Mark], on_folds: bool) -> SubtaskScore:
     worst = next((each for each in marks if each.status != "ok"), marks[0])
     scores = [each.score for each in marks if each.score is not None and worst.status == "ok"]
-    score = statistics.fmean(scores) if scores else None
-    lost = 0 if subtask.points and worst.status not in _ANSWERED else None
-    return SubtaskScore(
+    result = SubtaskScore(
         name=subtask.name,
         status=worst.status,
         metric=subtask.scorer.name,
-        score=score,
-        points=lost if score is None else points_for(subtask, score),
-        out_of=subtask.points.most if subtask.points else None,
-        scored_on=None if score is None else "folds" if on_folds else "test set",
+        score=statistics.fmean(scores) if scores else None,
+        scored_on=("folds" if on_folds else "test set") if scores else None,
         fold_scores=scores * on_folds,
         faults=worst.faults,
     )
+    return awarded(result, subtask)
 
 
 def _first_fold_failure(

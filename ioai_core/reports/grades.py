@@ -82,12 +82,14 @@ def round_table(record: RoundRecord) -> TextTable:
 def remarks(row: RoundRow) -> list[str]:
     """All that is out of the ordinary."""
     found = ["not matched to one student"] * (not row.is_known)
-    if not row.results and not row.rulings:
+    if not (row.results or row.rulings or row.may_have):
         return ["absent"]
     rulings = {each.problem: each for each in row.rulings}
     for name in row.points:
         result = row.results.get(name)
         verdict = verdict_of(result, in_full=False) if result else "absent"
+        if not result and name in row.may_have:
+            verdict = f"may be {row.may_have[name]}"
         if name in rulings:
             found.append(f"{name}: ruling")
         elif verdict != "ok" and row.is_known | bool(result):

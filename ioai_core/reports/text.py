@@ -117,8 +117,7 @@ def verify_text(record: VerifyRecord) -> str:
     if record.score is not None:
         points = "" if record.points is None else f", for {words.points(record.points)} points"
         lines.append(f"  {record.metric} {words.number(record.score)}{points}")
-    elif record.valid:
-        lines.append(f"  {record.metric} is not scored: that needs --answers.")
+    lines += [f"  {plain(note)}" for note in record.notes]
     title = f"{plain(record.file.name)} is {verdict} for {record.problem}, {words.on_data(record)}"
     return "\n".join([title, *lines, *_subtasks(record.subtasks, faults=False)])
 
@@ -194,7 +193,7 @@ def problem_text(
             [
                 each.name,
                 "a question" if isinstance(each, Question) else each.scorer.name,
-                str(each.points or ""),
+                each.points_in_words,
             ]
             for each in subtasks
         ]

@@ -188,7 +188,8 @@ def compare_tables(record: CompareRecord) -> tuple[TextTable, TextTable]:
 
 
 def compare_notes(record: CompareRecord) -> list[str]:
-    notes = [NOISE_NOTE, *(f"{row.solution}: {note}" for row in record.rows for note in row.notes)]
+    notes = [*record.notes, NOISE_NOTE]
+    notes += [f"{row.solution}: {note}" for row in record.rows for note in row.notes]
     if places := list(dict.fromkeys(row.published.on for row in record.rows if row.published)):
         other = ": other data than these" * record.data.practice
         notes.append(f"Published scores are on {' or '.join(places)}{other}.")

@@ -16,6 +16,7 @@ from ioai_core.types.mistakes import Mistakes
 from ioai_core.types.rankings import CompareRecord, CompareRow
 from ioai_core.types.records import RunRecord
 
+_FIRST_FOLD = "All are scored on the first fold alone, since a run under --quick has no other."
 # The rules that can be lifted for an analysis. The others guard the machine, and stay.
 _LIFTED: dict[str, dict[str, object]] = {
     "features": {"max_features": None},
@@ -43,9 +44,9 @@ def compare_solutions(
     solutions = [None, *(each for each in entries.values() if isinstance(each, Solution))]
     has_folds = all(referee.splits("folds", each)[0].is_fold for each in solutions)
     extent: Extent = "folds" if has_folds else "test set"
-    stored = {
-        k: _stored(referee, e, extent) for k, e in entries.items() if isinstance(e, RunRecord)
-    }
+    stored = {k: _stored(referee, e) for k, e in entries.items() if isinstance(e, RunRecord)}
+    if has_folds and any(run.submission is None for run, score in stored.values() if score):
+        extent = "first fold"  # All that a run under --quick has.
     rows, marks = [], {}
     for key, entry in entries.items():
         name = names[key] if uses[names[key]] == 1 else key
@@ -55,7 +56,7 @@ def compare_solutions(
             fields = score.fields(referee.terms.rules)
             fields["analysis_score"] = _analysis_score(referee, entry, score, extent)
         else:
-            score, fields = stored[key]
+            score, fields = _on_splits(referee, *stored[key], extent)
         marks[name] = score.marks if score else []
         if score:
             fields["error"] = score.failure or score.fold_failure
@@ -74,26 +75,31 @@ def compare_solutions(
         seed=referee.terms.seed,
         rows=rows,
         confusion=rows[0].mistakes.confusion if rows[0].mistakes else None,
+        notes=[_FIRST_FOLD] * (extent == "first fold"),
         page=page,
     )
 
 
-def _stored(
-    referee: Referee, run: RunRecord, extent: Extent
+def _stored(referee: Referee, run: RunRecord) -> tuple[RunRecord, Score | None]:
+    if run.debug and not run.error:
+        raise UsageError(f"{run.folder.name} ran under --debug, with no rules. Run it again.")
+    return run, None if run.error else score_again(referee, run)
+
+
+def _on_splits(
+    referee: Referee, run: RunRecord, score: Score | None, extent: Extent
 ) -> tuple[Score | None, dict[str, Any]]:
     """Its score is worked out anew, and what was measured is as it was."""
     measured = run.model_dump(include={"n_features", "seconds", "verdicts", "notes"})
-    if run.error:
+    if score is None:
         return None, measured | {"status": run.status, "error": run.error}
-    if run.debug:
-        raise UsageError(f"{run.folder.name} ran under --debug, with no rules. Run it again.")
-    score = score_again(referee, run)
-    ran_on = [each.split for each in score.marked]
+    wanted, ran_on = referee.splits(extent), [each.split for each in score.marked]
     has_folds = any(split.is_fold for split in ran_on)
-    if not score.fold_failure and (
-        not set(referee.splits(extent)) <= set(ran_on) or has_folds != (extent == "folds")
-    ):
-        raise UsageError(f"{run.folder.name} ran only on {ran_on[0].name}. Run it in full.")
+    if not score.fold_failure:
+        if not set(wanted) <= set(ran_on) or has_folds != wanted[0].is_fold:
+            raise UsageError(f"{run.folder.name} ran only on {ran_on[0].name}. Run it in full.")
+        if extent == "first fold":
+            score = referee.score(wanted, score.attempts[:1], Silent())
     return score, score.fields(referee.terms.rules) | measured
 
 

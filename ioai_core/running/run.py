@@ -111,6 +111,7 @@ def verify_file(referee: Referee, file: Path) -> VerifyRecord:
             f if f in everywhere or is_alone else f"Subtask {each.name}: {f}" for f in each.faults
         ]
         faults += [f"Subtask {each.name} is missing."] * (each.status == "missing")
+    unscored = f"{contest.main.scorer.name} is not scored: that needs --answers."
     return VerifyRecord(
         problem=contest.name,
         data=contest.source,
@@ -122,7 +123,7 @@ def verify_file(referee: Referee, file: Path) -> VerifyRecord:
         score=score.main.score,
         points=total(score.subtasks),
         subtasks=score.subtasks,
-        notes=[],
+        notes=[unscored] * (not faults and score.main.score is None),
     )
 
 

@@ -29,7 +29,9 @@ def read_run(path: Path) -> RunRecord:
     try:
         record = RunRecord.model_validate_json((folder / RECORD).read_bytes())
     except (OSError, ValidationError):
-        raise UsageError(f"{path} is not a run's folder, or its {RECORD} is damaged.") from None
+        raise UsageError(
+            f"{path} is not a run's folder, or its {RECORD} is damaged or from a later version."
+        ) from None
     return record.model_copy(update={"folder": folder})
 
 
@@ -59,18 +61,18 @@ def score_again(referee: Referee, record: RunRecord) -> Score:
     if record.error:
         raise UsageError(f"{name} has no score: it {record.error.headline}.")
     splits, store = [*referee.fold_splits, referee.test], _store(referee, record.folder)
-    try:
-        names = [job.split for job in store.read(_OUTPUTS)[0].jobs]
-    except Exception:  # A bad byte can set off any of many kinds.
-        raise UsageError(f"{name} has no stored predictions that open. Run it again.") from None
     stored = store.load(_OUTPUTS)
-    if stored is None or record.folds != referee.fingerprint_of(names):
+    names = [attempt.split for attempt in stored[1]] if stored else []
+    is_alike = record.folds == referee.fingerprint_of(names)
+    if record.folds and record.seed != referee.terms.seed and not (stored and is_alike):
         raise UsageError(
             f"{name} ran on other folds: its seed was {record.seed}, and this one is "
             f"{referee.terms.seed}. Give the same seed, or run it again."
-            if record.seed != referee.terms.seed
-            else f"{name} ran on other folds than the problem now has. Run it again."
         )
+    if stored is None:
+        raise UsageError(f"{name} has no stored predictions that fit the problem. Run it again.")
+    if not is_alike:
+        raise UsageError(f"{name} ran on other folds than the problem now has. Run it again.")
     return referee.score([each for each in splits if each.name in names], stored[1], Silent())
 
 

@@ -1,13 +1,13 @@
 """Makes a solution of a folder: picks the file to run, and brings all the rest along."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ioai_core.errors import DataError, some
 from ioai_core.files.finding import is_stray
+from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.files import SUFFIXES, from_file
 from ioai_core.solutions.hook_cells import names_in
 from ioai_core.solutions.solution import Solution
@@ -15,8 +15,6 @@ from ioai_core.units import MB
 from ioai_core.worker.code import Code
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * MB, 2_000, 20
-MAIN_NAMES = ("main", "solution", "submission")
-_IS_STARTER = re.compile(r"start(er|ing)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -95,31 +93,6 @@ def _defining(
     }
 
 
-def is_starter(file: Path) -> bool:
-    return bool(_IS_STARTER.match(file.stem))
-
-
-def named_as_main(files: list[Path]) -> list[Path]:
-    """main.py is meant to be run, unless there is also a main_final.py. Otherwise all of them."""
-    stems = [file.stem.lower() for file in files]
-    if not set(stems) & set(MAIN_NAMES):
-        return files
-    return [file for file in files if any(name in file.stem.lower() for name in MAIN_NAMES)]
-
-
-def _the_entry(candidates: dict[Path, Solution], files: Sequence[Path]) -> Solution:
-    """The one with hooks, or else the one program. Among several, the one named like main.py."""
-    entries = [file for file, each in candidates.items() if not each.is_program] or list(candidates)
-    entries = named_as_main([file for file in entries if not is_starter(file)] or entries)
-    if len(entries) > 1:
-        kind = "could be run" if candidates[entries[0]].is_program else "define hooks"
-        raise DataError(
-            f"Several files {kind}: {some(file.name for file in entries)}. "
-            "Keep one, or name it main.py or main.ipynb."
-        )
-    return bundled(entries[0], candidates[entries[0]], files)
-
-
 def bundled(entry: Path, solution: Solution, files: Sequence[Path]) -> Solution:
     """With the other files, in their places around it."""
     rest = {
@@ -134,7 +107,9 @@ def bundled(entry: Path, solution: Solution, files: Sequence[Path]) -> Solution:
     return replace(solution, files=brought | solution.files, watched=watched)
 
 
-def from_folder(folder: Path, leave_out: Callable[[Path], bool], wanted: Wanted) -> Solution:
+def from_folder(
+    folder: Path, leave_out: Callable[[Path], bool], wanted: Wanted, given: Callable[[], GivenCode]
+) -> Solution:
     files: list[Path] = []
 
     def sizes() -> Iterator[tuple[Sequence[str], int]]:
@@ -147,6 +122,21 @@ def from_folder(folder: Path, leave_out: Callable[[Path], bool], wanted: Wanted)
         candidates, errors = candidates_in(files, folder.name, wanted)
         if errors or not candidates:
             raise next(iter(errors.values()), DataError("It holds no .py or .ipynb file."))
-        return _the_entry(candidates, files)
+        entry, *others = candidates
+        entry = _the_entry(candidates, given()) if others else entry
+        return bundled(entry, candidates[entry], files)
     except DataError as error:
         raise DataError(f"{folder.name} is no solution. {error}") from None
+
+
+def _the_entry(candidates: dict[Path, Solution], given: GivenCode) -> Path:
+    choices = given.choices_among(candidates)
+    if not (entries := choices.hooks or choices.programs or choices.starters):
+        raise DataError("It has only what came unchanged from the handout. Name one file to run.")
+    if len(entries) > 1:
+        kind = "define hooks" if choices.hooks else "could be run"
+        raise DataError(
+            f"Several files {kind}: {some(sorted(file.name for file in entries))}. "
+            "Keep one, or name it main.py or main.ipynb."
+        )
+    return entries[0]

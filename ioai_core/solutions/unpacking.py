@@ -20,6 +20,7 @@ from typing import IO
 from ioai_core.errors import DataError
 from ioai_core.files.finding import is_stray
 from ioai_core.sandbox.client import scratch_folder
+from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.folders import Wanted, from_folder, within_limits
 from ioai_core.solutions.solution import Solution
 from ioai_core.units import MB
@@ -108,7 +109,7 @@ class Unpacked:
             self.faults[name] = DataError(f"{name}: {error}")
 
 
-def from_zip(path: Path, wanted: Wanted) -> Solution:
+def from_zip(path: Path, wanted: Wanted, given: Callable[[], GivenCode]) -> Solution:
     with scratch_folder() as scratch:
         unpacked = Unpacked(scratch, lambda _: False, lambda _: True, wanted.max_bytes)
         try:
@@ -117,7 +118,7 @@ def from_zip(path: Path, wanted: Wanted) -> Solution:
         except (*BAD_ZIP, DataError) as error:
             raise DataError(f"{path.name} cannot be opened. {error}") from None
         (folder := scratch / "1").mkdir(exist_ok=True)
-        solution = from_folder(folder.rename(scratch / path.name), lambda _: False, wanted)
+        solution = from_folder(folder.rename(scratch / path.name), lambda _: False, wanted, given)
     return replace(solution, watched=(str(path.resolve()),))
 
 

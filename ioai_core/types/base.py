@@ -1,5 +1,7 @@
 """What the pydantic models share."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -13,7 +15,7 @@ class Frozen(BaseModel):
 class Record(Frozen):
     """The result of a command. `format` changes when a stored record would need migrating."""
 
-    format: int = 1
+    format: Literal[1] = 1
 
     def _repr_html_(self) -> str:
         from ioai_core.reports.html import fragment

@@ -56,6 +56,7 @@ class CompareRecord(ProblemRecord):
     rows: list[CompareRow]
     confusion: Confusion | None = None
     """The best solution's."""
+    notes: list[str] = []
     page: Path
 
 
@@ -129,6 +130,8 @@ class RoundRow(Frozen):
     rulings: list[Ruling]
     results: dict[str, GradeRow]
     """For the problems that it handed in."""
+    may_have: dict[str, str] = {}
+    """By problem, an unmatched name under which it may have handed in."""
     feedback: Path
 
 

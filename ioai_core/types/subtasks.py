@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
@@ -44,6 +45,10 @@ class Subtask:
             raise PluginError(f'The rows of subtask {self.name} must be like {{"Subtask": 5}}.')
 
     @property
+    def points_in_words(self) -> str:
+        return str(self.points or "")
+
+    @property
     def targets(self) -> tuple[str, ...]:
         return (self.target,) if isinstance(self.target, str) else tuple(self.target or ())
 
@@ -72,6 +77,12 @@ class Question(Subtask):
             object.__setattr__(self, "points", Thresholds(steps={1: self.points}))
         super().__post_init__()
 
+    @property
+    def points_in_words(self) -> str:
+        if isinstance(self.points, Thresholds) and list(self.points.steps) == [1]:
+            return f"{self.points.most:g} if {'every row' if self.each_row else 'it'} is right"
+        return super().points_in_words
+
 
 def _agree(truth: object, given: object, tolerance: float) -> bool:
     for right in _as_numbers(truth)[:1]:
@@ -85,7 +96,8 @@ def _as_numbers(cell: object) -> list[float]:
     """Each number that a cell may mean, since a comma may mark decimals or thousands."""
     text = str(cell).strip().lower()
     numbers = [float(text == "true")] if text in ("true", "false") else []
-    for spelling in (text.replace(",", "."), text.replace(",", "")):
+    has_thousands = re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
+    for spelling in (text.replace(",", "."), text.replace(",", "") if has_thousands else ""):
         with contextlib.suppress(ValueError):
             numbers.append(float(spelling))
     return list(filter(math.isfinite, numbers)) if "_" not in text else []

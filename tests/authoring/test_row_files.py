@@ -104,7 +104,8 @@ def test_hooks_get_paths_that_open_and_tell_nothing(new):
     assert Image.open(ioai_core.load("made").X_train.path[0]).size == (16, 16)
     for program in ([], ["--program"]):
         cli("starter", "made", f"first{len(program)}.py", *program)
-        assert ioai_core.run("made", solution=f"first{len(program)}.py").fold_scores
+        record = ioai_core.run("made", solution=f"first{len(program)}.py")
+        assert record.fold_scores and "Image.open(path)" in record.source
 
 
 @pytest.mark.parametrize(

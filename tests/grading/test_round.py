@@ -1,6 +1,7 @@
 """`round`: several problems, a roster and rulings; public rows; hidden inputs."""
 
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -217,6 +218,42 @@ def test_strangers_teachers_copies_and_an_empty_export():
     assert rows["Bo Li"].total == 100 and rows["Ion"].rank is None and len(rows) == 4
     assert rows["Ana Pop"].results["one"].error.headline == "needs a ruling"
     assert rows["Cy Wu"].results["one"].score == pytest.approx(4)
+    assert [rows[name].results["one"].rank for name in ("Ion", "Bo Li")] == [None, 1]
+
+
+def test_a_student_whom_an_unclear_name_may_mean_is_not_called_absent(one):
+    write_files(".", {"roster.csv": "name,login\nAna Pop,ana\nAna Li,ana\nBo Wu,bo\n"})
+    write_files("class", {"ana.csv": table()})
+    sheet = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class")).spreadsheet
+    remarks = pd.read_csv(sheet, index_col="entrant").remarks
+    assert (remarks["Ana Li"], remarks["Bo Wu"]) == ("one: may be ana", "absent")
+
+
+def test_answers_of_other_rows_do_not_pass_in_silence(one):
+    write_files("class", {f"{n}.csv": table(n / 10) for n in range(5)})
+    assert ioai_core.grade(one, "class").for_coach == []
+    answers = pd.read_csv(path := one / "private/answers.csv")
+    answers.assign(y=answers.y[::-1].to_numpy()).to_csv(path, index=False)
+    assert "Nobody beats a constant" in ioai_core.grade(one, "class").for_coach[0]
+    hidden = pd.read_csv(one / "data/test.csv").assign(a=9, y=range(20))
+    hidden.to_csv(one / "private/test.csv", index=False)
+    with pytest.raises(ioai_core.UsageError, match="may be those of other test rows"):
+        ioai_core.grade(one, "class")
+
+
+def test_a_run_of_a_folder_picks_the_file_that_grading_does(one):
+    cli("handout", "one", "one.zip")
+    shutil.unpack_archive("one.zip", "class")
+    with pytest.raises(ioai_core.DataError, match="unchanged from the handout"):
+        ioai_core.run(one, solution="class/one")
+    starter = Path("class/one/starter.py")
+    program = "import pandas as pd\nt = pd.read_csv('test.csv').eval('y = 3 * a')\n"
+    program += "t[['id', 'y']].to_csv('submission.csv', index=False)"
+    for file, text in [(starter.with_name("mine.py"), program), (starter, ZEROS)]:
+        file.write_text(text)
+        (row,) = ioai_core.grade(one, "class", trust_solutions=True).rows
+        run = ioai_core.run(one, solution="class/one", no_folds=True)
+        assert (row.graded, run.source, run.score) == (file.name, text, row.score)
 
 
 def test_a_ruling_reaches_the_problems_own_leaderboard(one):
@@ -238,7 +275,7 @@ def test_with_no_answers_live_is_refused_and_the_coach_is_told(one):
     with pytest.raises(ioai_core.UsageError, match="--live needs public rows"):
         ioai_core.grade("one", "class", live=True)
     write_files(one, {"plugin.py": (one / "plugin.py").read_text() + "del ioai_validation"})
-    assert "no prediction is scored" in ioai_core.grade("one", "class").for_coach[0]
+    assert "No answers are known" in ioai_core.grade("one", "class").for_coach[0]
 
 
 def test_files_that_clash_with_the_contests_cost_nobody_a_row(one):

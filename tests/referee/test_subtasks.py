@@ -157,6 +157,14 @@ def test_the_handout_has_no_answer_and_both_its_starters_answer_everything(parts
     assert ioai_core.verify(parts, "student/parts/data/sample_submission.csv").valid
 
 
+@pytest.mark.parametrize(
+    ("given", "truth", "is_right"),
+    [("1,5", 1.5, True), ("1,5", 15, False), ("1,500", 1500, True), ("0,500", 500, False)],
+)
+def test_a_comma_marks_thousands_only_between_groups_of_three(given, truth, is_right):
+    assert ioai_core.Question(1).scorer([truth], [given]) == is_right
+
+
 def test_pieces_have_a_floor_and_a_jump():
     scale = ioai_core.PiecewiseScale(floor=5, corners=[(3, 10), (1, 50), (1, 60)])
     assert [scale.award(score, False) for score in (9, 3, 2, 1.001, 1, 0)] == pytest.approx(

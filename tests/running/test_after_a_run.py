@@ -142,9 +142,9 @@ def test_compare_takes_stored_runs_without_running_them(toy):
 
 
 def test_compare_refuses_other_data_and_other_folds(toy):
-    first, other_seed, quick = run(ZEROS), run(ZEROS, seed=1), run(ZEROS, quick=True)
-    for other in (other_seed, quick):
-        with pytest.raises(ioai_core.UsageError, match=r"other folds|only on fold 1"):
+    first, other_seed, no_folds = run(ZEROS), run(ZEROS, seed=1), run(ZEROS, no_folds=True)
+    for other in (other_seed, no_folds):
+        with pytest.raises(ioai_core.UsageError, match=r"other folds|only on the test set"):
             ioai_core.compare("toy", [first, other])
     write_plugin(Path("toy"), validation="ioai.validation.time_ordered(dataset)")
     with pytest.raises(ioai_core.UsageError, match="other folds"):
@@ -164,9 +164,18 @@ def test_debug_stops_at_a_breakpoint_and_after_an_error(toy):
     for name, typed, status in [
         ("stops.py", "p 'rows', rows\nc\n", 0),
         ("fails.py", "p 'rows', rows\nq\n", 1),
+        ("stops.py", "b stops.py:3\np 'rows', rows\nc\n", 0),
     ]:
         done = cli("toy", "--solution", name, "--debug", input=typed, status=status)
         assert "('rows', 80)" in done.stderr and "proves nothing about the rules" in done.stdout
+    assert "Breakpoint 1 at" in done.stderr
+
+
+def test_a_quick_run_is_compared_with_the_others_on_its_fold(toy):
+    quick, full = run(ZEROS, "zeros.py", quick=True), run(LEAST_SQUARES)
+    record = ioai_core.compare(toy, [quick, full, "reference"])
+    assert [row.score for row in record.rows] == [*full.fold_scores[:1] * 2, quick.score]
+    assert "first fold alone" in record.notes[0] and record.rows[2].gap.size > 1
 
 
 def test_debug_runs_in_this_process_and_leaves_it_as_it_was(toy):
