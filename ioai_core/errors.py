@@ -5,8 +5,11 @@ A solution's own failure is not among them: it is a result, and goes in the run 
 
 import difflib
 import itertools
+import os
 import re
 from collections.abc import Iterable
+
+_OURS = re.compile(r"[\\/](ioai_core|pluggy|importlib)[\\/]|contextlib.py|<frozen")
 
 
 class IoaiError(Exception):
@@ -51,6 +54,19 @@ def count_of(faults: Iterable[str]) -> int:
     """With those that `listed` only counted."""
     rests = (re.fullmatch(r"The same goes for ([\d,]+) more\.", fault) for fault in faults)
     return sum(int(rest[1].replace(",", "")) if rest else 1 for rest in rests)
+
+
+def in_a_line(error: BaseException) -> str:
+    """An error in a coach's code, with its place in their file, or else beside it."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [each for each in frames if not _OURS.search(each.filename)]
+    home = os.path.dirname(theirs[0].filename) if theirs else ""
+    own = [each for each in theirs if os.path.dirname(each.filename) == home]
+    place = f" ({os.path.basename(own[-1].filename)}, line {own[-1].lineno})" if own else ""
+    reason = " ".join(line.strip() for line in str(error).splitlines()[:3])[:300]
+    return f"{type(error).__name__}{place}: {reason}".rstrip(": ")
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

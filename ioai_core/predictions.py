@@ -27,7 +27,10 @@ def expected_of(ids: Array, y: Array | None, scorer: Scorer) -> Expected:
         return Expected(ids, scorer.needs, np.array([]), bounds=scorer.bounds)
     if scorer.needs == "values" and y.dtype.kind not in "biuf":
         labels = some(dict.fromkeys(y.ravel().tolist()), 3)
-        raise DataError(f"{scorer.name} needs numbers, but the training labels are {labels}.")
+        raise DataError(
+            f"{scorer.name} needs numbers, but the training labels are {labels}. "
+            'A Scorer of classes takes needs="labels".'
+        )
     classes = y[:0].ravel() if scorer.needs == "values" else np.unique(y)
     if scorer.label is not None:
         if not (named := is_class(classes, scorer.label)).any():

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ioai_core.errors import PluginError
+from ioai_core.errors import PluginError, UsageError
 from ioai_core.predictions import by_class, is_class
 from ioai_core.types.dataset import Array
 from ioai_core.types.scoring import Needs, Predictions, Scorer
@@ -186,7 +186,9 @@ def weighted(scorer: Scorer, weights: Sequence[float]) -> Scorer:
 
     def score(y: Array, guess: Array) -> float:
         if y.shape[1:] != (len(weights),):
-            raise PluginError(f"The scorer has {len(weights)} weights for labels of {y.shape}.")
+            raise PluginError(
+                f"The scorer has {len(weights)} weights, one a target, for labels of {y.shape}."
+            )
         scores = [scorer(y[:, target], guess[:, target]) for target in range(len(weights))]
         return float(np.average(scores, weights=weights))
 
@@ -197,7 +199,11 @@ def named(metric: str, *arguments: object) -> Scorer:
     """A metric by the name that `--metric` takes, which may be an extension's."""
     from ioai_core.plugins.manager import Manager
 
-    scorer: Scorer = Manager().find("metrics", metric)(*arguments)
+    try:
+        make = Manager().find("metrics", metric)
+    except UsageError as error:
+        raise PluginError(f"{error} If it is an extension's, install that package.") from None
+    scorer: Scorer = make(*arguments)
     return scorer
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ioai_core.authoring.plan import Choice, Metric, call_source
 from ioai_core.authoring.reading import Reading
-from ioai_core.errors import UsageError, some
+from ioai_core.errors import UsageError, in_a_line, some
 from ioai_core.plugins.manager import Manager
 from ioai_core.predictions import label_key
 from ioai_core.scorers import METRICS
@@ -34,8 +34,8 @@ def metric_for(flag: str | None, reading: Reading, labels: pd.Series) -> Metric:
     arguments = [choice.detail] if choice.detail else []
     try:
         needs = make(*arguments).needs
-    except TypeError as error:
-        raise UsageError(f"--metric {choice} will not do: {error}.") from None
+    except Exception as error:  # An extension's may raise anything.
+        raise UsageError(f"--metric {choice} will not do. {in_a_line(error)}") from None
     _check_fits(choice, needs, labels)
     source = call_source("named", choice.kind, *arguments)
     if isinstance(make, functools.partial) and choice.kind in METRICS:

@@ -55,7 +55,8 @@ def program_text(referee: Referee, folder: str) -> str:
         "starter/program.py",
         train=train.arguments,
         test=test.arguments,
-        pictures=_pictures(files.beside.named, train, test, folder),
+        paths=_paths(files.beside.named, train, test, folder),
+        are_pictures={kind_of(each.paths[0]) for each in files.beside.named.values()} == {"image"},
         numbers=numbers
         and {"train": [*map(train.spelt, numbers)], "test": [*map(test.spelt, numbers)]},
         words={"train": train.spelt(str(first)), "test": test.spelt(str(first))},
@@ -96,7 +97,7 @@ class _File:
         return respell([name], self._names)[0]
 
 
-def _pictures(
+def _paths(
     named: Mapping[tuple[str, str], Named], train: _File, test: _File, folder: str
 ) -> dict[str, str]:
     """For both tables, source for each row's path, where that is a cell with the same around it."""
@@ -107,7 +108,7 @@ def _pictures(
         for column, each in ((c, each) for (r, c), each in named.items() if r == role):
             before, _, after = each.paths[0].rpartition(each.cells[0])
             fits = each.paths == [before + cell + after for cell in each.cells]
-            if fits and kind_of(each.paths[0]) == "image" and not any(map(is_code, each.cells)):
+            if fits and not any(map(is_code, each.cells)):
                 cells = f"{role}[{literal(file.spelt(column))}].astype(str)"
                 pieces = [literal(folder + before) * bool(folder + before), cells]
                 sources[role] = " + ".join(filter(None, [*pieces, literal(after) * bool(after)]))

@@ -1,6 +1,7 @@
 """Writes a student's first solution: the problem, the rules, the data's shape, a weak baseline."""
 
 import math
+import reprlib
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -128,8 +129,10 @@ def _inputs_in_words(contest: Contest) -> list[str]:
         lines = [f"X is a pandas DataFrame with {len(X):,} training rows and these columns:"]
         for name, column in list(X.items())[:LISTED_COLUMNS]:
             kind = "text" if column.dtype.kind == "O" else "numbers"
-            kind = "paths of files to open" if name in contest.dataset.file_columns else kind
-            example = some(repr(cell)[:30] for cell in column.dropna().head(2).tolist())
+            cells = column.dropna().head(2).tolist()
+            example = some(map(reprlib.repr, cells))
+            if name in contest.dataset.file_columns:
+                kind, example = "paths of files to open", repr(cells[0])
             lines.append(f"  {name!r}: {kind}{' with gaps' * column.hasnans}, such as {example}")
         lines += [f"  and {X.shape[1] - LISTED_COLUMNS:,} more"] * (X.shape[1] > LISTED_COLUMNS)
     else:

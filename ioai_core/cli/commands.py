@@ -267,11 +267,12 @@ def check(problems: tuple[str, ...], data: str | None, as_json: bool) -> int:
 def handout(problem: str, file: Path, data: str | None) -> int:
     """Pack the problem, its public data and a starter for students."""
     from ioai_core.authoring.handout import write_handout
+    from ioai_core.reports import text
 
     with _progress() as listener:
         listener.stage("packing")
         names = write_handout(problem, data, file)
-    click.echo("\n  ".join([f"Wrote {file}, which holds:", *names[:30]]))
+    click.echo(text.handout_text(file, names))
     return FINE
 
 

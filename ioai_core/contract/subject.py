@@ -32,6 +32,8 @@ class Subject:
         return Referee(self.contest)
 
     def run_worked_answer(self) -> Score:
+        if WORKED_ANSWER not in self.contest.plugin.solutions():
+            raise Broken(f"There is no worked answer. Write solutions/{WORKED_ANSWER}.py.")
         return self.referee.judge(self.referee.solution(WORKED_ANSWER), Silent())
 
     @functools.cached_property

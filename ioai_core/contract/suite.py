@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ioai_core.contract.subject import Check, Subject
-from ioai_core.errors import IoaiError
+from ioai_core.errors import IoaiError, in_a_line
 from ioai_core.listener import Listener
 from ioai_core.plugins.discovery import locate
 from ioai_core.plugins.manager import Manager
@@ -41,7 +41,7 @@ class Suite:
             self.checks[name](self._subject)
         except Exception as error:  # A plugin's own scorer or writer may raise anything.
             is_worded = isinstance(error, IoaiError | AssertionError) and str(error)
-            return CheckResult(check=name, status="failed", message=is_worded or repr(error))
+            return CheckResult(check=name, status="failed", message=is_worded or in_a_line(error))
         return CheckResult(check=name, status="passed")
 
 

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ioai_core.errors import IoaiError, PluginError, in_a_line
 from ioai_core.exploring import (
     classes,
     columns,
@@ -32,11 +33,22 @@ def findings_in(
     """The findings, the most useful first, notes on what was not searched, and the target."""
     view = View.of(dataset, has_classes)
     with np.errstate(all="ignore"):
-        found = [finding for search in (searches or SEARCHES).values() for finding in search(view)]
-    findings = sorted(
-        filter(None, found), key=lambda f: (_FIRST.get(f.kind, len(_FIRST)), -f.worth)
-    )
+        found = [f for each in (searches or SEARCHES).items() for f in _found_by(*each, view)]
+    findings = sorted(found, key=lambda f: (_FIRST.get(f.kind, len(_FIRST)), -f.worth))
     return findings, view.notes, target.target_shape(view)
+
+
+def _found_by(name: str, search: Search, view: View) -> list[Finding]:
+    try:
+        given = search(view) or ()
+        found = [given] if isinstance(given, Finding) else list(filter(None, given))
+    except Exception as error:
+        if name in SEARCHES or isinstance(error, IoaiError):
+            raise
+        raise PluginError(f"The search {name} failed. {in_a_line(error)}") from error
+    if not all(isinstance(each, Finding) for each in found):
+        raise PluginError(f"The search {name} must give Findings.")
+    return found
 
 
 def _among_copies(view: View) -> Iterable[Finding | None]:

@@ -60,6 +60,21 @@ class Named:
         )
         return list(itertools.islice((pair for pair in pairs if pair[1] not in taken), count))
 
+    def in_place_of(self, other: "Named", rows: Iterable[int]) -> list[tuple[str, str]]:
+        """Cells and paths for these rows, where the other's files lie and under their own names.
+
+        The other's names and folders are not used, since they may tell its labels.
+        """
+        ours, theirs = ({*map(posixpath.dirname, each.paths)} for each in (self, other))
+        old, new = (posixpath.commonpath(list(folders)) for folders in (ours, theirs))
+        paths: dict[str, None] = {}
+        for path in (self.paths[row] for row in rows):
+            inner = path[len(old) :].lstrip("/") if len(theirs) > 1 else posixpath.basename(path)
+            path = posixpath.join(new, inner)
+            others = (_numbered(path, number) for number in itertools.count(len(paths)))
+            paths[next(p for p in itertools.chain([path], others) if p not in paths)] = None
+        return [(other.spelling(path), path) for path in paths]
+
 
 class Index:
     def __init__(self, paths: list[str]) -> None:

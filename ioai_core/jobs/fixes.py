@@ -11,7 +11,7 @@ from ioai_core.types.problem import BoundedModel, Rules
 
 _NO_FILES = (
     "A solution that defines a hook reads only the files that X names, and has no network. "
-    "Its data arrive as X, and y in fit."
+    "Its data arrive as X, and y in fit. To bring weights, give their folder as the solution."
 )
 _REFUSED_TO_A_POOL = re.compile(
     r"multiprocessing.(connection|forkserver|synchronize|shared_memory)\.py.*\n(?: .*\n)*Permission"

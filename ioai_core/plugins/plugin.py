@@ -7,13 +7,12 @@ import functools
 import importlib
 import importlib.util
 import sys
-import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ioai_core.errors import DataError, IoaiError, PluginError
+from ioai_core.errors import DataError, IoaiError, PluginError, in_a_line
 from ioai_core.hooks import call, hooks_in
 from ioai_core.hookspecs import SolutionHooks
 from ioai_core.plugins.discovery import Location, locate
@@ -171,14 +170,8 @@ class Plugin:
         except IoaiError:
             raise
         except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if Path(frame.filename).is_relative_to(self.folder)]
-            place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-            reason = " ".join(line.strip() for line in str(error).splitlines()[:3])[:300]
             kind = DataError if doing == "ioai_load_data" else PluginError
-            raise kind(
-                f"{self.name}: {doing} failed{place}. {type(error).__name__}: {reason}"
-            ) from error
+            raise kind(f"{self.name}: {doing} failed. {in_a_line(error)}") from error
 
 
 def _import(location: Location) -> ModuleType:

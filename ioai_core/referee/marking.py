@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, some
+from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, in_a_line, some
 from ioai_core.predictions import certain, parsed
 from ioai_core.referee.contest import Contest
 from ioai_core.sandbox.client import scratch_folder
@@ -143,7 +143,7 @@ def _by_plugin(function: Callable[..., Read], *arguments: object) -> Read:
     except (IoaiError, OSError):
         raise
     except Exception as error:
-        raise PluginError(f"The submission's format failed. {error!r}") from error
+        raise PluginError(f"The submission's format failed. {in_a_line(error)}") from error
 
 
 def _mark(
@@ -228,9 +228,12 @@ def score(scorer: Scorer, truth: Array, predictions: Predictions, expected: Expe
             if not scorer.of_inputs:  # Or there is no perfect answer to try it on.
                 scorer(truth, certain(truth, expected))
         except Exception:
-            raise PluginError(f"The scorer failed. {type(error).__name__}: {error}") from error
+            raise PluginError(f"The scorer failed. {in_a_line(error)}") from error
         reason = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InvalidSubmission([f"{scorer.name} refuses the predictions: {reason}."]) from None
     if not math.isfinite(value):
+        with np.errstate(all="ignore"):
+            if not scorer.of_inputs and math.isnan(scorer(truth, certain(truth, expected))):
+                raise PluginError(f"The {scorer.name} of the true labels themselves is NaN.")
         raise InvalidSubmission([f"The {scorer.name} of these predictions is {value}."])
     return value

@@ -1,6 +1,7 @@
 """Records as text for a terminal. click drops the colours where the output is not one."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from ioai_core.types.records import (
 from ioai_core.types.subtasks import Question, Subtask
 
 WIDTH, MAX_EVIDENCE, MAX_VERDICT, MAX_WORST, MAX_INPUTS = 100, 4, 90, 5, 70
+MAX_NAMES = 30
 _COLOURS = {"ok": "green", "passed": "green", "broken": "red", "failed": "red"}
 _COLOURS |= {"off": "yellow", "skipped": "yellow", "missing": "yellow", "invalid": "red"}
 
@@ -213,6 +215,14 @@ def new_text(folder: Path, decisions: dict[str, str], failed: list[CheckResult])
         ending = style("It is not fit to use, since it fails these checks:", fg="red", bold=True)
         steps = [_wrap(f"{each.check}: {each.message}", 2) for each in failed]
     return "\n".join([f"Wrote {folder}", *_table(table, header=False), ending, *steps])
+
+
+def handout_text(file: Path, names: list[str]) -> str:
+    """The folders among the data are only counted."""
+    counts = Counter("/".join(name.split("/")[:3]) for name in names)
+    lines = [name + f"/ ({count:,} files)" * (count > 1) for name, count in counts.items()]
+    lines[MAX_NAMES:] = [f"and {len(lines) - MAX_NAMES:,} more"] * (len(lines) > MAX_NAMES)
+    return "\n  ".join([f"Wrote {file}, which holds:", *map(plain, lines)])
 
 
 def plain(text: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from ioai_core.hooks import HookError, check_name, hook_names, looks_like_hook
 from ioai_core.hookspecs import SolutionHooks
+from ioai_core.solutions.changes import Changes
 from ioai_core.solutions.imports import is_python, parse
 from ioai_core.types.records import Failure
 from ioai_core.worker.names import names_changed
@@ -74,13 +75,16 @@ def overriding_cell(name: str, run: Mapping[int, str], others: Mapping[int, str]
     repeats = {ast.dump(statement) for cell in run.values() for statement in parse(cell).body}
     last_set = {each: number for number, cell in run.items() for each in _bound_by(cell)}
     in_functions = {each for cell in run.values() for each in _globals_read(cell, top=False)}
-    for number, cell in others.items():
+    # A cell may well try out the hooks' own functions.
+    changes = Changes(trusted=in_functions | {*hook_names(SolutionHooks)})
+    for number, cell in sorted({**run, **others}.items()):
         later = (text for place, text in run.items() if place > number)
         used = in_functions.union(*(_globals_read(text, top=True) for text in later))
-        for statement in () if is_skipped(cell) else parse(cell).body:
+        for statement in () if number in others and is_skipped(cell) else parse(cell).body:
+            changed = changes.by(statement)
             if ast.dump(statement) in repeats or isinstance(statement, ast.Import | ast.ImportFrom):
                 continue
-            for each in sorted(used.intersection(names_changed(statement))):
+            for each in sorted(used & changed):
                 if last_set.get(each, number) < number:
                     return Failure(
                         headline="cannot be run as it stands",

@@ -75,7 +75,7 @@ class TableFiles:
     def fold_ids(self, fold: Fold) -> Array | None:
         source, rows = self._held_out(fold)
         if self.beside.named:  # A file's own name may tell its class.
-            names = self.beside.new_cells("test", len(rows)).get("".join(self.id_columns))
+            names = self.beside.test_cells(len(rows)).get("".join(self.id_columns))
             return None if names is None else np.array(names, object)
         if not self.id_columns or not set(self.id_columns) <= set(source.frame):
             return None
@@ -100,14 +100,11 @@ class TableFiles:
             rows = trained[-len(ids) :]
             blank = {name_key(name): [""] * len(rows) for name in self.valid.layout.names}
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
-            columns = blank | known | train.columns(rows) | self._naming_files("valid", len(rows))
+            columns = blank | known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))
             self._as_written(self.valid).save_columns(self._in(folder, self.valid), columns)
             tables.append(self.valid)
         others = self.beside.write_fold(folder, fold, len(ids))
         return [*(self._in(folder, table) for table in tables), *others]
-
-    def _naming_files(self, role: str, count: int) -> CellsByColumn:
-        return {name_key(n): cells for n, cells in self.beside.new_cells(role, count).items()}
 
     def _as_test_file(self, fold: Fold, test_rows: Array, ids: Array) -> CellsByColumn:
         source, rows = self._held_out(fold)
@@ -126,7 +123,7 @@ class TableFiles:
                 source.frame[name].iloc[rows].set_axis(shown.index)
             ):
                 columns[name_key(name)] = shown.tolist()
-        return columns | self._naming_files("test", len(rows))
+        return columns | _by_key(self.beside.test_cells(len(rows)))
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         def read(table: Table) -> Table:
@@ -217,6 +214,10 @@ class TableFiles:
         if table.path not in self._written:
             self._written[table.path] = Written.of(table)
         return self._written[table.path]
+
+
+def _by_key(columns: Mapping[str, list[str]]) -> CellsByColumn:
+    return {name_key(name): cells for name, cells in columns.items()}
 
 
 def _mostly_same(first: pd.DataFrame, second: pd.DataFrame, names: list[str]) -> bool:

@@ -70,11 +70,15 @@ class RowFiles:
         changed = {_INPUTS[role]: X for role, X in inputs.items()}
         return replace(dataset, **changed, attached=attached, file_columns=tuple(columns))
 
-    def new_cells(self, role: str, count: int) -> dict[str, list[str]]:
-        """For rows that stand in for that table's, by column."""
-        return {
-            c: [cell for cell, _ in self._like(r, c, count)] for r, c in self.named if r == role
-        }
+    def test_cells(self, count: int) -> dict[str, list[str]]:
+        """For held-out rows, which stand in for the test rows. By column."""
+        columns = (column for role, column in self.named if role == "test")
+        return {c: [cell for cell, _ in self._like_test(c, count)] for c in columns}
+
+    def valid_cells(self, rows: Sequence[int]) -> dict[str, list[str]]:
+        """For these training rows, which stand in for a validation set that is held out."""
+        columns = (column for role, column in self.named if role == "valid")
+        return {c: [cell for cell, _ in self._as_valid(c, rows)] for c in columns}
 
     def write_fold(self, folder: Path, fold: Fold, size: int) -> list[Path]:
         """The training rows' files keep their places. The held-out ones get test rows' names."""
@@ -82,17 +86,16 @@ class RowFiles:
         held_out = np.arange(size) if fold.held_out is None else fold.held_out
         links: dict[str, str] = {}
 
-        def moved(role: str, column: str, source: str, rows: Array) -> None:
-            names = (path for _, path in self._like(role, column, len(rows)))
-            source_column = column if (source, column) in self.named else self._first_of(source)
-            paths = self.named[source, source_column].paths
-            links.update(zip(names, (paths[row] for row in rows), strict=True))
+        def moved(names: list[tuple[str, str]], source: Named, rows: Array) -> None:
+            links.update((p, source.paths[row]) for (_, p), row in zip(names, rows, strict=True))
 
         for (role, column), each in self.named.items():
             if role == "test":
-                moved(role, column, "valid" if is_valid else "train", held_out)
+                source = self._column("valid" if is_valid else "train", column)
+                moved(self._like_test(column, size), source, held_out)
             elif role == "valid" and is_valid:
-                moved(role, column, "train", fold.train[-size:])
+                rows = fold.train[-size:]
+                moved(self._as_valid(column, rows.tolist()), self._column("train", column), rows)
             else:
                 kept = each.paths if role == "valid" else [each.paths[row] for row in fold.train]
                 links.update(zip(kept, kept, strict=True))
@@ -105,12 +108,17 @@ class RowFiles:
             np.save(written[-1], np.load(self.arrays["train"], mmap_mode="r")[rows])
         return written
 
-    def _first_of(self, role: str) -> str:
-        return next(column for own, column in self.named if own == role)
+    def _column(self, role: str, name: str) -> Named:
+        """That table's column of this name, or else its first that names files."""
+        own = {column: each for (r, column), each in self.named.items() if r == role}
+        return own.get(name) or next(iter(own.values()))
 
-    def _like(self, role: str, column: str, count: int) -> list[tuple[str, str]]:
-        others = {path for (r, _), each in self.named.items() if r != role for path in each.paths}
-        return self.named[role, column].others_like(count, others)
+    def _like_test(self, column: str, count: int) -> list[tuple[str, str]]:
+        others = {path for (r, _), each in self.named.items() if r != "test" for path in each.paths}
+        return self.named["test", column].others_like(count, others)
+
+    def _as_valid(self, column: str, rows: Sequence[int]) -> list[tuple[str, str]]:
+        return self._column("train", column).in_place_of(self.named["valid", column], rows)
 
     @functools.cached_property
     def _linker(self) -> Linker:

@@ -56,6 +56,13 @@ class Rules(Frozen):
     max_units: PositiveInt | None = None
     """In any one layer."""
 
+    @field_validator("libraries")
+    @classmethod
+    def _as_imported(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        for name in (name for name in names or () if not name.isidentifier()):
+            raise ValueError(f"{name} is no name to import. Write sklearn for scikit-learn")
+        return names
+
     @field_validator("layers", mode="before")
     @classmethod
     def _as_ranges(cls, layers: object) -> object:

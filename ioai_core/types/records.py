@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from pydantic import Field
+
 from ioai_core.errors import UsageError
 from ioai_core.types.base import Frozen, Record
 from ioai_core.types.problem import Published
@@ -84,8 +86,8 @@ class RunRecord(ProblemRecord):
     seed: int
     time_limit: float | None
     """The budget that replaced the problem's own, if one did."""
-    source: str
-    helpers: dict[str, str]
+    source: str = Field(repr=False)
+    helpers: dict[str, str] = Field(repr=False)
     versions: dict[str, str]
     started: datetime
     subtasks: list[SubtaskScore] = []
@@ -100,7 +102,7 @@ class RunRecord(ProblemRecord):
     held_out: Path | None = None
     files: list[Path] = []
     """What the solution saved in its last job."""
-    settings: dict[str, str] = {}
+    settings: dict[str, str] = Field(default={}, repr=False)
     """Of the objects that its hooks gave, such as "model.max_depth"."""
     debug: bool = False
 

@@ -27,8 +27,13 @@ def choice_of(estimator: Any, rule: ModelRule) -> ChosenModel:
 def build(rule: ModelRule, choice: ChosenModel | None) -> Any:
     """A new estimator of the rule's own class, if the choice obeys the rule."""
     module, _, name = rule["estimator"].rpartition(".")
-    kind = getattr(importlib.import_module(module), name)
-    standard = kind(**rule.get("settings", {}))
+    try:
+        kind = getattr(importlib.import_module(module), name)
+        standard = kind(**rule.get("settings", {}))
+        kind(**dict.fromkeys(rule.get("bounds", ())) | _settings(standard))
+    except (ImportError, AttributeError, TypeError) as error:
+        fix = "That is no fault of the solution's. Mend Rules(model=) in the problem's plugin."
+        raise Slip(f"The problem's own model cannot be made: {error}.", fix) from None
     if choice is None and "bounds" not in rule:
         return standard
     if choice is None:

@@ -7,25 +7,50 @@ _CHANGE_IN_PLACE = {
     *("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "set_params"),
 }
-_OWN_SCOPE = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_OWN_SCOPE = (
+    *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda),
+    *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
+)
 
 
 def names_changed(node: ast.AST) -> Iterator[str]:
     """Those that it binds or deletes, and those whose objects it edits."""
+    for each in in_own_scope(node):
+        yield from _bound(each)
+        yield from _edited(each)
+
+
+def names_edited(node: ast.AST) -> set[str]:
+    """Those whose objects it edits, which any other name for them then shows."""
+    return {name for each in in_own_scope(node) for name in _edited(each)}
+
+
+def in_own_scope(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, _OWN_SCOPE):
+        for child in ast.iter_child_nodes(node):
+            yield from in_own_scope(child)
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
             yield name
-            return
         case ast.alias(name=name, asname=alias):
             yield (alias or name).partition(".")[0]
-        case ast.Name() | ast.Subscript() | ast.Attribute() if not isinstance(node.ctx, ast.Load):
+        case ast.Name(name, ast.Store() | ast.Del()):
+            yield name
+
+
+def _edited(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Subscript() | ast.Attribute() if not isinstance(node.ctx, ast.Load):
             yield from _owner(node)
+        case ast.AugAssign(target, value=value) if not isinstance(value, ast.Constant):
+            yield from _owner(target)
         case ast.Expr(ast.Call(ast.Attribute(owner, method), keywords=options)):
             if method in _CHANGE_IN_PLACE or any(each.arg == "inplace" for each in options):
                 yield from _owner(owner)
-    if not isinstance(node, _OWN_SCOPE):
-        for child in ast.iter_child_nodes(node):
-            yield from names_changed(child)
 
 
 def _owner(node: ast.AST) -> Iterator[str]:

@@ -39,9 +39,10 @@ def augment(function: Callable[[Inputs], Any], train: FreshRows) -> Inputs:
     X, result = train(), function(train())
     fix = "Return a list of views, each with the rows of X in their order and shape."
     if isinstance(result, list | tuple | Iterator) or getattr(result, "shape", ())[1:] == X.shape:
-        views = list(result)
+        views = list(map(_in_given_order, result))
     elif len(getattr(result, "shape", ())) == X.ndim:
-        views = [take(result, slice(at, at + len(X))) for at in range(0, len(result), len(X))]
+        rows = getattr(result, "iloc", result)
+        views = [_in_given_order(rows[at : at + len(X)]) for at in range(0, len(result), len(X))]
     else:
         raise Slip(f"It gave {_kind(result)}.", fix)
     for view in views:
@@ -166,7 +167,16 @@ def _needs_labels(thing: Any, train: FreshRows) -> bool:
     return any(failure(flat, False) not in (None, failure(flat, True)) for flat in (False, True))
 
 
+def _in_given_order(values: Any) -> Any:
+    """A table that was sorted still has the rows' numbers as its index, and is put back by them."""
+    index = values.index if hasattr(values, "iloc") else None
+    if index is None or index.name or index.dtype.kind not in "iu" or index.is_monotonic_increasing:
+        return values
+    return values.sort_index() if np.array_equal(np.sort(index), np.arange(len(index))) else values
+
+
 def _checked(features: Any, rows: int) -> Inputs:
+    features = _in_given_order(features)
     if is_sparse(features):
         features = features.tocsr()
     elif hasattr(features, "to_frame"):
@@ -210,7 +220,7 @@ def _as_array(answers: Any, rows: int) -> Array:
 
 
 def _rows_array(values: Any) -> Array:
-    values = values.detach().cpu() if hasattr(values, "detach") else values
+    values = values.detach().cpu() if hasattr(values, "detach") else _in_given_order(values)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -89,6 +89,25 @@ def test_a_fold_holds_only_its_own_files_and_no_name_tells_a_class(new):
     assert not any(label in line for line in folds for label in CLASSES)
 
 
+@pytest.mark.parametrize("valid", ["val/{label}/{label}_{n}.png", "val/{label}/{n}.png"])
+def test_stand_ins_for_a_validation_folder_lie_in_their_class_and_tell_nothing(new, valid):
+    class_folders()
+    for n in range(100, 130):
+        write_one("files/" + valid.format(label=CLASSES[n % 3], n=n), CLASSES[n % 3])
+    new("files")
+    source = READS_FOLDERS + (
+        "valid = pd.read_csv('valid.csv')\n"
+        "assert [known[str(kind(path))] for path in valid.path] == list(valid.label)\n"
+        "assert [Path(path).parent.name for path in valid.path] == list(valid.label)\n"
+        "assert sorted(map(Path, valid.path)) == sorted(Path('val').rglob('*.png'))\n"
+        "test = pd.read_csv('test.csv')\n"
+        "test.assign(label=valid.label)[['id', 'label']].to_csv('submission.csv', index=False)"
+    )
+    write_files(".", {"mine.py": source})
+    record = ioai_core.run("made", solution="mine.py", quick=True)
+    assert record.score < 0.7, record.error
+
+
 def test_hooks_get_paths_that_open_and_tell_nothing(new):
     class_folders()
     new("files")

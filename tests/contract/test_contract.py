@@ -109,7 +109,7 @@ def test_one_line_runs_the_suite_under_pytest_and_the_command_exits_1(tmp_path):
         ({"extra": "def ioai_scorrer(): pass"}, "Did you mean ioai_scorer"),
         ({"extra": "del ioai_submission"}, "does not define ioai_submission"),
         ({"extra": "def ioai_model(): pass"}, "belongs to a solution"),
-        ({"extra": "1 / 0"}, r"plugin.py, line \d+.*ZeroDivisionError"),
+        ({"extra": "1 / 0"}, r"ZeroDivisionError \(plugin.py, line \d+"),
         ({"rules": "max_featurs=3"}, "max_featurs"),
         ({"validation": "[ioai.Fold(np.arange(999))]"}, "rows that the training set lacks"),
         (BROKEN["folds_are_apart"], "trains on 20 of the rows that it holds out"),

@@ -1,6 +1,7 @@
 """Guarantees 2 to 4 and 7: labels, the model, results as data, and repeatable runs."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,16 @@ def test_a_bounded_model(on_toy, settings, allowed):
     source = "from sklearn.ensemble import RandomForestRegressor as Forest\n"
     record = on_toy(f"{source}def ioai_model(): return Forest({settings})", FOREST)
     assert verdict(record, "model").ok == allowed == (record.score is not None)
+
+
+def test_a_slip_in_the_rules_is_not_blamed_on_the_solution(on_toy):
+    rule = (
+        'model=ioai.BoundedModel(estimator="sklearn.linear_model.Ridge", bounds={"alfa": (0, 1)})'
+    )
+    source = "from sklearn.linear_model import Ridge\ndef ioai_model(): return Ridge()"
+    assert re.search("problem's own model.*alfa.*plugin", message(on_toy(source, rule)))
+    with pytest.raises(ioai_core.PluginError, match="Write sklearn"):
+        on_toy(source, 'libraries=["scikit-learn"]')
 
 
 def test_with_a_free_model_the_feature_rules_are_only_checked(on_toy):

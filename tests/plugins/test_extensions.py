@@ -8,6 +8,8 @@ import sys
 import pytest
 from support import ROOT, ZEROS, cli, cli_json, toy_tables, write_files, write_plugin
 
+import ioai_core
+
 MORE = """
 import ioai_core as ioai
 def ioai_templates(): return {"empty": lambda folder: (folder / "plugin.py").write_text("")}
@@ -76,3 +78,16 @@ def test_a_broken_extension_is_named_and_help_does_not_load_it(source, cause):
 
 def test_a_solution_gets_none_of_these(on_toy):
     assert "belongs to an extension" in on_toy(f"def ioai_metrics(): pass\n{ZEROS}").error.detail
+
+
+@pytest.mark.parametrize(
+    ("search", "cause"),
+    [
+        ("[3]", "search mine must give Findings"),
+        ("1 / 0", r"ZeroDivisionError \(plugin.py, line 14\)"),
+    ],
+)
+def test_a_search_that_fails_is_named(tmp_path, search, cause):
+    hook = f"def ioai_findings(): return {{'mine': lambda view: {search}, 'none': print}}"
+    with pytest.raises(ioai_core.PluginError, match=cause):
+        ioai_core.explore(write_plugin(tmp_path / "toy", extra=hook))

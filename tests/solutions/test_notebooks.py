@@ -47,6 +47,25 @@ def test_a_cell_that_is_not_run_and_changes_the_hooks_is_named(run, change):
     assert (record.score, record.error.place) == (None, "mine.ipynb, cell 3, line 2")
 
 
+@pytest.mark.parametrize(
+    ("before", "change", "is_named"),
+    [
+        ("def add(c): columns.append(c)", "add('c')", True),
+        ("def add(names): names.append('c')\ndef go(): add(columns)", "go()", True),
+        ("def choose():\n    global columns\n    columns = ['c']", "choose()", True),
+        ("names = columns", "names += ['c']", True),
+        ("names = columns\nnames = list(names)", "names += ['c']", False),
+        ("def add(names):\n    names = list(names)\n    names.append('c')", "add(columns)", False),
+        ("def show():\n    columns = []\n    columns.append('c')", "show()", False),
+    ],
+)
+def test_so_is_one_that_does_so_through_a_function_or_another_name(run, before, change, is_named):
+    record = run("# solution\ncolumns = ['a']", before, change, USES_COLUMNS, MODEL)
+    assert (record.error and record.error.place) == (
+        "mine.ipynb, cell 3, line 1" if is_named else None
+    )
+
+
 def test_a_hook_gets_no_stale_value_from_before_a_skipped_line(run):
     record = run(MODEL, f"columns = ['a']\n{LOAD}columns = list(data.X_train)\n{USES_COLUMNS}")
     assert record.score is None and "call of ioai_core" in message(record)

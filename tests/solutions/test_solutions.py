@@ -11,7 +11,18 @@ import nbformat
 import numpy as np
 import pytest
 from nbclient import NotebookClient
-from support import FIRST_PIXELS, LINEAR, ZEROS, cli, message, notebook, write_files, write_plugin
+from sklearn.linear_model import Ridge
+from support import (
+    FIRST_PIXELS,
+    LEAST_SQUARES,
+    LINEAR,
+    ZEROS,
+    cli,
+    message,
+    notebook,
+    write_files,
+    write_plugin,
+)
 
 import ioai_core
 
@@ -85,6 +96,29 @@ def test_a_plain_function_sees_all_rows_once_so_its_axes_hold(on_toy):
     plain = on_toy(features("lambda X: X"), LINEAR).score
     rotated = "lambda X: (Z := X.to_numpy() - X.to_numpy().mean(0)) @ np.linalg.svd(Z)[2].T"
     assert on_toy(features(rotated), LINEAR).score == pytest.approx(plain)
+
+
+@pytest.mark.parametrize(
+    "hook",
+    [
+        LEAST_SQUARES + "def ioai_features(): return lambda X: X{}",
+        LEAST_SQUARES + "def ioai_augment(): return lambda X: [X{}]",
+        LEAST_SQUARES
+        + "import pandas\ndef ioai_augment(): return lambda X: pandas.concat([X, X{}])",
+        "def ioai_model(): return lambda X: 3 * X{}.a",
+    ],
+)
+def test_a_table_that_comes_back_sorted_keeps_its_labels(on_toy, hook):
+    plain, as_sorted = (on_toy(hook.format(step)).score for step in ("", ".sort_values('b')"))
+    assert as_sorted == plain < 1.5
+
+
+def test_a_fitted_model_that_cannot_be_cloned_gets_a_note(tmp_path):
+    plugin = write_plugin(tmp_path / "toy")
+    data = ioai_core.load(plugin)
+    fitted = Ridge().fit(data.X_train, data.y_train)
+    assert ioai_core.run(plugin, model=fitted).notes == []
+    assert "It brings a fitted Ridge" in ioai_core.run(plugin, model=fitted.predict).notes[0]
 
 
 def test_editing_x_in_place_affects_nothing_else(on_alpaca, alpaca_data):
