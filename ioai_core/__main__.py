@@ -13,11 +13,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     asks_for_help = {"-h", "--help", "--version"}.intersection(arguments)
     if arguments and arguments[0] not in _RUN_NO_SOLUTION and not asks_for_help:
-        from ioai_core.sandbox.launch import is_last_run, warm_up
+        from ioai_core.sandbox import forked, spawned
 
+        forked.warm_up()  # Importing scikit-learn is the longest step of most runs.
         if "--watch" not in arguments:
-            is_last_run.set()
-        warm_up()  # Importing scikit-learn is the longest step of most runs, so it starts first.
+            spawned.is_last_run.set()
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     from ioai_core.cli.commands import run_command

@@ -17,7 +17,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.referee import Referee, extent_of
 from ioai_core.running.run import library_versions, run_solution, verify_file
 from ioai_core.running.stored_runs import is_run, read_run, runs_in
-from ioai_core.sandbox.launch import warm_up
+from ioai_core.sandbox.forked import warm_up
 from ioai_core.storage import new_folder
 from ioai_core.types.dataset import PublicData
 from ioai_core.types.records import RunRecord

@@ -6,7 +6,7 @@ from support import small_alpaca, write_plugin
 
 import ioai_core
 from ioai_core.cli.commands import run_command
-from ioai_core.sandbox.launch import is_last_run
+from ioai_core.sandbox.spawned import is_last_run
 
 
 @pytest.fixture(scope="session", autouse=True)

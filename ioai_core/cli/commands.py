@@ -229,7 +229,7 @@ def verify(as_json: bool, **flags: Any) -> int:
 )
 def new(folder: Path, template: str | None, source: Path | None, **flags: Any) -> int:
     """Write a plugin, from a template or from a contest's files."""
-    from ioai_core.sandbox.launch import warm_up
+    from ioai_core.sandbox.forked import warm_up
 
     if source:
         warm_up()

@@ -17,7 +17,7 @@ from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import total
 from ioai_core.running.held_out import write_held_out
 from ioai_core.running.stored_runs import RECORD, store_attempts
-from ioai_core.sandbox.launch import start_spares
+from ioai_core.sandbox.spawned import start_spares
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import new_folder, whole, write_whole
 from ioai_core.types.records import RunRecord, VerifyRecord

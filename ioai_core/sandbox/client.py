@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import IO
 
 from ioai_core.errors import MachineError
-from ioai_core.sandbox import launch
+from ioai_core.sandbox import forked, launch, spawned
 from ioai_core.sandbox.libraries import to_preload
 from ioai_core.sandbox.order import Grants, Limits, Order, Outcome, Runnable
+from ioai_core.sandbox.system import can_fork
 from ioai_core.sandbox.waiting import in_background, next_in
 
 
@@ -81,7 +82,7 @@ def execute(
     """Runs the task in a fresh worker. However this ends, none of its processes is left."""
     modules = to_preload([*libraries, type(task).__module__])
     order = Order(pickle.dumps(task), modules, scratch, limits, grants)
-    orders, events = launch.start_keeper(order.libraries)
+    orders, events, end = (forked if can_fork() else spawned).keeper_for(order.libraries)
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     reader, switch = in_background(lambda: _forward(events, lines)), switch or Switch()
     outcome, printed, heard = None, "", False
@@ -100,6 +101,7 @@ def execute(
                 else:
                     outcome = Outcome(**event["outcome"])
     finally:
+        end(bool(outcome and outcome.keeper_is_free))
         if outcome is None and heard:
             reader.join()  # Wait for the keeper to end the worker.
     if switch.is_off:

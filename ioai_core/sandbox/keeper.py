@@ -1,4 +1,4 @@
-"""The keeper: one process for each worker, which holds its clock and outlives it.
+"""The keeper: a process that holds a worker's clock, and outlives it.
 
 A thread in the worker could not do this, since C code can hold the GIL for as long as it likes.
 When the order pipe closes, the referee has given up or died, and the keeper ends the worker.
@@ -7,15 +7,19 @@ When the order pipe closes, the referee has given up or died, and the keeper end
 import codecs
 import contextlib
 import dataclasses
+import gc
 import json
 import os
 import pickle
 import queue
 import signal
+import socket
 import sys
 import time
 from typing import IO
 
+from ioai_core.sandbox import linux
+from ioai_core.sandbox.forker import Forker
 from ioai_core.sandbox.order import Ending, Order, Outcome
 from ioai_core.sandbox.trees import ForkedTree, SpawnedTree, Tree
 from ioai_core.sandbox.usage import MAX_PROCESSES, disk_used
@@ -30,21 +34,30 @@ MAX_MESSAGES = 1_000
 
 def main() -> None:
     """Spawned. Its worker starts at once, and imports the libraries that the arguments name."""
-    keep(0, 1, SpawnedTree(sys.argv[1:]))
+    _keep(SpawnedTree(sys.argv[1:]), 0, 1)
     os._exit(0)
 
 
-def keep(order_pipe: int, event_pipe: int, waiting: SpawnedTree | None = None) -> None:
+def serve(referee: socket.socket) -> None:
+    """Forked. It takes one worker after another, which saves each a second fork of the server."""
+    linux.adopt_orphans()
+    forker = Forker()
+    gc.enable()
+    while (pipes := socket.recv_fds(referee, 20, 2)[1]) and _keep(ForkedTree(forker), *pipes):
+        pass
+    forker.end()
+
+
+def _keep(tree: Tree, order_pipe: int, event_pipe: int) -> bool:
+    """Returns whether another worker can follow."""
     orders = os.fdopen(order_pipe, "rb")
     try:
         order: Order = pickle.load(orders)
     except (EOFError, pickle.UnpicklingError):  # Cancelled before it was sent.
-        if waiting:
-            waiting.kill()
-        return
-    if waiting:
-        in_background(lambda: waiting.send(order))  # It reads nothing until it has imported.
-    _Keeper(order, waiting or ForkedTree(order)).keep(orders, event_pipe)
+        tree.kill()
+        return False
+    in_background(lambda: tree.send(order))  # A spawned one reads nothing until it has imported.
+    return _Keeper(order, tree).keep(orders, event_pipe).keeper_is_free
 
 
 class _Keeper:
@@ -60,7 +73,7 @@ class _Keeper:
         self.cpu_at_start = 0.0
         self.next_disk_poll = 0.0
 
-    def keep(self, orders: IO[bytes], event_pipe: int) -> None:
+    def keep(self, orders: IO[bytes], event_pipe: int) -> Outcome:
         try:
             sender = in_background(lambda: self._send_events(event_pipe))
             in_background(lambda: self._await_cancel(orders))
@@ -69,11 +82,14 @@ class _Keeper:
             if ending in ("time", "memory", "disk", "processes"):
                 self._ask_for_stack()
         finally:
-            self.tree.kill()
+            self.outcome.keeper_is_free = self.tree.kill()
         if ending == "time":
             end = time.monotonic()  # An overshoot runs until the last process is gone.
         for reader in readers:
             reader.join(1)
+        if not any(reader.is_alive() for reader in readers):
+            self.tree.messages.close()
+            self.tree.prints.close()
         while not self.inbox.empty():
             self._note(*self.inbox.get())
         if self.outcome.started:
@@ -82,6 +98,7 @@ class _Keeper:
         self.outcome.ending = ending
         self.outbox.put({"outcome": dataclasses.asdict(self.outcome)})
         sender.join()
+        return self.outcome
 
     def _watch(self) -> tuple[Ending, float]:
         next_poll = self.start + POLL_SECONDS
@@ -157,7 +174,8 @@ class _Keeper:
                 self._note(*self.inbox.get(timeout=left))
 
     def _await_cancel(self, orders: IO[bytes]) -> None:
-        orders.read()
+        with orders:
+            orders.read()
         self.inbox.put((time.monotonic(), None))
 
     def _read_messages(self) -> None:

@@ -63,3 +63,5 @@ class Outcome:
     """Where the worker's threads were when it was stopped or crashed, in faulthandler's words."""
     unprotected: list[str] = field(default_factory=list)
     """The protections that this system could not give."""
+    keeper_is_free: bool = False
+    """Whether it can serve another worker."""

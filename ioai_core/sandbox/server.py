@@ -69,25 +69,24 @@ def _serve(referee: socket.socket) -> None:
     """Forks a keeper for each request. Returns when the referee and all keepers have gone."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel reaps the keepers.
     while True:
-        request, pipes, _, _ = socket.recv_fds(referee, 2**16, 2)
+        request, links, _, _ = socket.recv_fds(referee, 2**16, 1)
         if not request:
             break
         preload(request.decode().split()[1:])
         gc.freeze()
         if os.fork() == 0:
             referee.close()
-            _become_keeper(*pipes)
-        for pipe in pipes:
-            os.close(pipe)
+            _become_keeper(socket.socket(fileno=links[0]))
+        os.close(links[0])
     with contextlib.suppress(ChildProcessError):
         os.wait()
 
 
-def _become_keeper(orders: int, events: int) -> None:
+def _become_keeper(referee: socket.socket) -> None:
     try:
         for inherited in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(inherited, signal.SIG_DFL)
-        keeper.keep(orders, events)
+        keeper.serve(referee)
     except Exception:
         traceback.print_exc()
     finally:

@@ -7,14 +7,14 @@ import pickle
 import signal
 import subprocess
 import time
-import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
 import psutil
 
-from ioai_core.sandbox import linux, usage, worker
+from ioai_core.sandbox import usage
+from ioai_core.sandbox.forker import Forker
 from ioai_core.sandbox.launch import python_command
 from ioai_core.sandbox.order import Order
 
@@ -25,6 +25,7 @@ _KILL_SECONDS = 10
 
 class Tree(abc.ABC):
     pid: int
+    orders: IO[bytes]
     messages: IO[bytes]
     prints: IO[bytes]
 
@@ -35,8 +36,12 @@ class Tree(abc.ABC):
     def members(self) -> list[int]: ...
 
     @abc.abstractmethod
-    def kill(self) -> None:
-        """Returns when every member is dead."""
+    def kill(self) -> bool:
+        """Returns when every member is dead, with whether the keeper can start another tree."""
+
+    def send(self, order: Order) -> None:
+        with contextlib.suppress(OSError), self.orders:
+            pickle.dump(order, self.orders)
 
     def memory(self, members: list[int], limit: int) -> int:
         return sum(map(usage.private_memory, members))
@@ -48,38 +53,24 @@ class Tree(abc.ABC):
 class ForkedTree(Tree):
     """Linux. The keeper adopts orphans, so not even a child in a new session gets away."""
 
-    def __init__(self, order: Order) -> None:
-        linux.adopt_orphans()
+    def __init__(self, forker: Forker) -> None:
+        their_orders, orders = os.pipe()
         messages, their_messages = os.pipe()
         prints, their_prints = os.pipe()
-        self.pid = os.fork()
-        if self.pid == 0:
-            try:
-                os.setsid()
-                linux.die_with_parent()
-                os.dup2(their_messages, 1)
-                os.dup2(their_prints, 2)
-                for name in os.listdir("/proc/self/fd"):  # Above all, the pipes to the referee.
-                    if int(name) > 2:
-                        with contextlib.suppress(OSError):
-                            os.close(int(name))
-                worker.work(order, confine=True)
-            except Exception:
-                traceback.print_exc()
-            finally:
-                os._exit(1)
-        os.close(their_messages)
-        os.close(their_prints)
+        theirs = [their_orders, their_messages, their_prints]
+        self._forker, self.pid = forker, forker.fork(theirs)
+        for pipe in theirs:
+            os.close(pipe)
+        self.orders = os.fdopen(orders, "wb")
         self.messages, self.prints = os.fdopen(messages, "rb"), os.fdopen(prints, "rb")
 
     def exit_code(self) -> int | None:
-        # WNOWAIT leaves it a zombie, so that its number cannot pass to another process.
-        state = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        if state is None:
-            return None
-        return state.si_status if state.si_code == os.CLD_EXITED else -state.si_status
+        return self._forker.exit_code()
 
     def members(self) -> list[int]:
+        return [pid for pid in self._descendants() if pid != self._forker.pid]
+
+    def _descendants(self) -> list[int]:
         found = [os.getpid()]
         for pid in found:
             with contextlib.suppress(OSError):
@@ -94,12 +85,18 @@ class ForkedTree(Tree):
             return sum(map(usage.proportional_memory, members))
         return rough
 
-    def kill(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.pid, signal.SIGKILL)
+    def kill(self) -> bool:
+        """As a rule the worker was alone. If it was not, the forker goes with the others."""
+        was_alone = self.members() == [self.pid]
+        for kill in (os.killpg, os.kill):  # It may not have its own group yet.
+            with contextlib.suppress(ProcessLookupError):
+                kill(self.pid, signal.SIGKILL)
+        has_ended = was_alone and self._forker.exit_code(_KILL_SECONDS) is not None
+        if has_ended and self.members() == [self.pid] and self._forker.bury():
+            return True
         with contextlib.suppress(ChildProcessError):  # Raised when no descendant is left.
             while True:
-                members = self.members()
+                members = self._descendants()
                 for pid in members:
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(pid, signal.SIGKILL)
@@ -107,6 +104,7 @@ class ForkedTree(Tree):
                 os.waitpid(-1, 0 if members else os.WNOHANG)
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
+        return False
 
 
 class SpawnedTree(Tree):
@@ -121,15 +119,10 @@ class SpawnedTree(Tree):
             stderr=subprocess.PIPE,
             env=os.environ | {_MARK: self._mark, "JOBLIB_TEMP_FOLDER": os.getcwd()},
         )
-        assert self._process.stdout and self._process.stderr
-        self.pid = self._process.pid
+        assert self._process.stdin and self._process.stdout and self._process.stderr
+        self.pid, self.orders = self._process.pid, self._process.stdin
         self.messages, self.prints = self._process.stdout, self._process.stderr
         self._seen: set[psutil.Process] = set()
-
-    def send(self, order: Order) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError), self._process.stdin as pipe:
-            pickle.dump(order, pipe)
 
     def exit_code(self) -> int | None:
         return self._process.poll()
@@ -140,7 +133,7 @@ class SpawnedTree(Tree):
         self._seen = set(filter(_is_alive, self._seen))
         return [process.pid for process in self._seen]
 
-    def kill(self) -> None:
+    def kill(self) -> bool:
         self._kill_seen()
         born = psutil.Process().create_time() - 1
         for process in psutil.process_iter():
@@ -149,6 +142,7 @@ class SpawnedTree(Tree):
                     self._seen.add(process)
         self._kill_seen()
         self._process.wait()
+        return False
 
     def _kill_seen(self) -> None:
         deadline = time.monotonic() + _KILL_SECONDS

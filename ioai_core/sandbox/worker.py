@@ -24,13 +24,14 @@ def main() -> None:
     gc.disable()  # Collections slow the imports.
     with contextlib.redirect_stdout(sys.stderr):
         preload(sys.argv[1:])
-    order = pickle.load(sys.stdin.buffer)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    work(order, confine=False)
+    work(confine=False)
 
 
-def work(order: Order, confine: bool) -> None:
-    """Starts with the keeper's message pipe as stdout and its print pipe as stderr."""
+def work(confine: bool) -> None:
+    """Starts with the keeper's pipes: for its order, its messages and its prints."""
+    order: Order = pickle.load(sys.stdin.buffer)
+    os.dup2(nothing := os.open(os.devnull, os.O_RDONLY), 0)
+    os.close(nothing)
     keeper = os.dup(1)
     os.dup2(2, 1)
 

@@ -116,6 +116,27 @@ if os.name == "posix":
     assert done.returncode == 0 and "protection missing" in done.stdout, done.stderr
 
 
+@confined
+def test_a_worker_inherits_nothing_that_its_keeper_saw_of_an_earlier_one(on_toy):
+    tell = "import os\nword = 'sec' + 'ret' * len('x') + '-4242'\nprint(word * 999)\n"
+    tell += "open(word, 'w')\nos.write(3, word.encode() * 50 + b'\\n')\n"
+    search = r"""
+import ctypes, os, re
+print("parent", os.getppid())
+for line in open("/proc/self/maps").readlines():
+    span, rights, _, _, inode, *name = line.split()
+    start, end = (int(each, 16) for each in span.split("-"))
+    if rights.startswith("rw") and inode == "0":
+        assert not re.search(b"sec[r]et-42", ctypes.string_at(start, end - start))
+"""
+    parents = []
+    for source, status in [(search, "ok"), (tell + search, "error"), (search, "ok")]:
+        record = on_toy(source + ZEROS, quick=True)
+        assert record.status == status, record.error
+        parents += re.findall(r"parent (\d+)", (record.folder / "output.txt").read_text())
+    assert parents[0] == parents[2]
+
+
 def test_an_unflushed_print_survives_a_hang(on_toy, capsys):
     record = on_toy("print('got this far', end='')\nwhile True: pass", time_limit=0.2)
     assert "got this far" in capsys.readouterr().err
