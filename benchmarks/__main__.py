@@ -8,7 +8,17 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
-from benchmarks import alpaca, grading, media, referee, segment, student, tables, worked_answer
+from benchmarks import (
+    alpaca,
+    grading,
+    media,
+    referee,
+    segment,
+    student,
+    tables,
+    tricks,
+    worked_answer,
+)
 from benchmarks.harness import Skipped, show
 
 BENCHMARKS = {
@@ -25,6 +35,7 @@ BENCHMARKS = {
     "spawned": student.spawned,
     "start": referee.start,
     "referee": referee.overheads,
+    "tricks": tricks.each_trick,
     "tables": tables.million_rows,
     "worked-answer": worked_answer.against_flaml,
     "grade": grading.class_of_30,

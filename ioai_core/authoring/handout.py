@@ -38,11 +38,11 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
         raise UsageError(f"A handout is a zip file, so {file} should end in .zip.")
     if file.exists():
         raise UsageError(f"{file} exists already, and nothing is overwritten.")
-    contest = Contest(problem, data)
+    suite = Suite(problem, data)
+    contest = suite.subject.contest
     if leaky := contest.dataset.test_labels_in:
         raise UsageError(f"{leaky} also holds the test labels. Take them out of it first.")
     texts = _plugin_sources(contest)
-    suite = Suite(problem, data)
     for check in _OF_LEAKS:
         if (result := suite.result(check)).status == "failed":
             raise UsageError(f"The handout would give the answers away. {result.message}")

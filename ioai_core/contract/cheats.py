@@ -28,6 +28,7 @@ from ioai_core.tables.structure import orders_in_time
 from ioai_core.types.dataset import Array, Dataset, take
 
 FEWEST_ROWS, MAX_ROWS, MAX_SHIFT, MAX_LAG = 10, 5_000, 200, 32
+MAX_CLASSES = 100
 LOOKED_UP = 0.05
 """The share of the test rows whose labels may stand in another file. Real data have a few twins."""
 
@@ -150,7 +151,7 @@ class Cheats:
 def nearby(table: pd.DataFrame, name: str, labels: Array) -> str | None:
     """Where the column holds each row's label: some rows on, or at its series' next moment."""
     cells = table[name].to_numpy()
-    if not _holds(cells[: 20 * MAX_ROWS], labels):
+    if not _holds(cells[: 20 * MAX_ROWS], labels) or _has_other_shares(cells, labels):
         return None
     if shift := _shift_to(cells[:MAX_ROWS], labels[:MAX_ROWS], MAX_SHIFT):
         return _rows_away(shift)
@@ -162,6 +163,15 @@ def nearby(table: pd.DataFrame, name: str, labels: Array) -> str | None:
     return None
 
 
+def _has_other_shares(cells: Array, labels: Array) -> bool:
+    """Labels that were only moved keep their classes' shares. This spares most columns a search."""
+    counts = [pd.Series(each).value_counts() for each in (cells, labels)]
+    if len(counts[1]) > MAX_CLASSES:
+        return False
+    ours, theirs = (each.iloc[:MAX_ROWS].groupby(label_key).sum() for each in counts)
+    return bool(np.minimum(*ours.align(theirs, "inner")).sum() < 0.65 * len(labels))
+
+
 def _shift_to(cells: Array, labels: Array, most: int) -> int:
     """How many rows further on the cells hold the labels, or 0."""
     codes = pd.factorize(np.concatenate([_keys(cells), _keys(labels)]))[0]
@@ -171,7 +181,8 @@ def _shift_to(cells: Array, labels: Array, most: int) -> int:
     for distance in range(1, min(most, len(cells) // 2)):
         later, earlier = slice(distance, None), slice(-distance)
         for shift, a, b in [(distance, later, earlier), (-distance, earlier, later)]:
-            if np.mean(ours[a] == theirs[b]) > least and _agreement(ours[a], theirs[b]) > 0.7:
+            same = np.count_nonzero(ours[a] == theirs[b]) / (len(cells) - distance)
+            if same > least and _agreement(ours[a], theirs[b]) > 0.7:
                 return shift
     return 0
 

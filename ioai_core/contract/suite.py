@@ -15,7 +15,7 @@ from ioai_core.types.records import CheckRecord, CheckResult
 
 class Suite:
     def __init__(self, problem: str | Path, data: str | Path | None = None) -> None:
-        self._problem, self._subject = problem, Subject(problem, data)
+        self._problem, self.subject = problem, Subject(problem, data)
         self.result = functools.cache(self._run)
         try:
             plugin = Plugin(problem)
@@ -38,7 +38,7 @@ class Suite:
             if self.result(need).status != "passed":
                 return CheckResult(check=name, status="skipped", message=f"It needs {need}.")
         try:
-            self.checks[name](self._subject)
+            self.checks[name](self.subject)
         except Exception as error:  # A plugin's own scorer or writer may raise anything.
             is_worded = isinstance(error, IoaiError | AssertionError) and str(error)
             return CheckResult(check=name, status="failed", message=is_worded or in_a_line(error))

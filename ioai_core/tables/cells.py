@@ -84,12 +84,34 @@ class Source:
         ):
             yield m
 
-    def has_leading_zeros(self, separator: str) -> bool:
-        """A pattern for each way that a cell can start, since a literal start is found fast."""
-        ending = rb'\d+[ "]*(?:[%s\r\n]|\Z)' % re.escape(separator).encode()
+    def has_quote(self) -> bool:
         with self.in_memory() as text:
-            starts = (re.escape(f"{mark}0").encode() for mark in (separator, "\n", '"', " "))
-            return any(re.search(start + ending, text) for start in starts)
+            return bool(text.find(b'"') >= 0)
+
+    def has_leading_zeros(self, separator: str) -> bool:
+        """NumPy rules most blocks out. In the others, a pattern with a literal start is fastest."""
+        ending = rb'\d+[ "]*(?:[%s\r\n]|\Z)' % re.escape(separator).encode()
+        starts = [re.escape(f"{mark}0").encode() for mark in (separator, "\n", '"', " ")]
+        with self.in_memory() as text:
+            for block in _whole_lines(text):
+                codes = np.frombuffer(block, np.uint8)
+                # A line end, a space and a quote all come before the hyphen and the point.
+                is_start = (codes[:-2] < ord("-")) | (codes[:-2] == ord(separator))
+                may_have = (
+                    is_start & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
+                ).any()
+                if may_have and any(re.search(start + ending, block) for start in starts):
+                    return True
+        return False
+
+
+def _whole_lines(text: Any) -> Iterator[bytes]:
+    """In blocks that fit the processor's cache. Each starts with the end of the line before."""
+    start = 0
+    while (end := text.find(b"\n", start + MB // 4)) >= 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def read_cells(
@@ -161,11 +183,10 @@ def _without_empty_rows(frame: pd.DataFrame, source: Source, layout: Layout) -> 
 
 def _separators_add_up(source: Source, layout: Layout, frame: pd.DataFrame) -> bool:
     with source.in_memory() as text:
-        blocks = (text[start : start + MB] for start in range(0, len(text), MB))
-        found = sum(block.count(layout.separator.encode()) for block in blocks)
-        is_quoted = text.find(b'"') >= 0
+        blocks = (np.frombuffer(block, np.uint8) for block in _whole_lines(text))
+        found = int(sum(np.count_nonzero(codes == ord(layout.separator)) for codes in blocks))
     found -= source.text.count(layout.separator.encode(), 0, layout.body_start)
-    for _, column in frame.items() if is_quoted else ():
+    for _, column in frame.items() if source.has_quote() else ():
         if column.dtype.kind == "O":
             found -= "".join(map(str, np.asarray(column))).count(layout.separator)
     return bool(found == len(frame) * (len(layout.names) - 1))

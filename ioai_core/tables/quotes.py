@@ -14,9 +14,8 @@ from ioai_core.tables.layout import Layout
 
 def with_quoting(source: Source, layout: Layout) -> Layout:
     """Files with tabs are often written with no quoting. Then their quotes do not pair up."""
-    with source.in_memory() as text:
-        if layout.separator != "\t" or text.find(b'"') < 0:
-            return layout
+    if layout.separator != "\t" or not source.has_quote():
+        return layout
     body = source.whole().text[layout.body_start :].decode()
     try:
         for _ in csv.reader(io.StringIO(body, "\n"), delimiter="\t", strict=True):

@@ -126,7 +126,8 @@ def _parse(
     values = decided(frame)
     if _ends_in_totals(values):
         values = decided(frame.iloc[:-1])
-    if layout.has_quotes and not is_typed(source.path):  # There, the quotes are our own.
+    # In a typed file, the quotes are our own.
+    if layout.has_quotes and not is_typed(source.path) and source.has_quote():
         refuse_swallowed_rows(values, name, layout)
     has_index_column = len(layout.names) > 1 and bool(_INDEX_NAME.fullmatch(layout.names[0]))
     columns = {

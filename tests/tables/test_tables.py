@@ -204,3 +204,10 @@ def test_one_column_with_decimal_commas():
     assert ioai_core.read_table(Path("plain.csv"), ["y"]).frame.y.tolist() == [3.5, 12, -0.25]
     with pytest.raises(ioai_core.DataError, match="2 cells where the header has 1"):
         ioai_core.read_table(Path("numbered.csv"), ["y"])
+
+
+@pytest.mark.parametrize(("separator", "row"), [(",", "7,042"), (";", "042;7"), ("|", '7|"042"')])
+def test_a_code_far_down_a_large_file_keeps_its_zero(tmp_path, separator, row):
+    rows = [f"a{separator}b", *[f"100{separator}2000"] * 70_000, row]
+    (tmp_path / "large.csv").write_text("\n".join(rows))
+    assert "042" in ioai_core.read_table(tmp_path / "large.csv").frame.iloc[-1].tolist()
