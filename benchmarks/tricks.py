@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import ioai_core
-from benchmarks import alpaca, segment, student
+from benchmarks import alpaca, grading, segment, student
 from benchmarks.harness import installed, process, race, versus
 
 COMMANDS = {
     "alpaca": "alpaca --data work",
     "segment": "segment --data data",
     "a notebook": "./small --solution small.ipynb",
-    "explore": "explore segment --data data",
+    "compare": "compare alpaca reference medians --data work",
+    "grade": "grade segment class --data data --again",
     "history": "history none",
 }
-ROUNDS = 11
+ROUNDS = 9
 
 
 class Trick(NamedTuple):
@@ -43,20 +44,13 @@ TRICKS = [
     ),
     Trick(
         "Keepers are used again",
-        "a notebook",
+        "grade",
         "sandbox/forked.py",
         "if is_free and",
         "if False and",
     ),
     Trick(
         "Fewer collections in the referee", "segment", "__main__.py", "gc.set_threshold(200_000)"
-    ),
-    Trick(
-        "The referee's idle threads sleep",
-        "explore",
-        "__main__.py",
-        "OPENBLAS_THREAD_TIMEOUT",
-        "UNUSED",
     ),
     Trick(
         "It imports while it waits",
@@ -66,8 +60,8 @@ TRICKS = [
         "None",
     ),
     Trick(
-        "And while it searches",
-        "explore",
+        "So it does for a page",
+        "compare",
         "api.py",
         'importlib.import_module("ioai_core.reports.charts")',
     ),
@@ -89,6 +83,7 @@ def each_trick() -> None:
     alpaca.make_data(107)
     segment.make_data(107)
     student.write_problem("small", 1_000, trees=5)
+    grading.write_class(10, "class")
     whole = _copy("whole", None)
     for number, trick in enumerate(TRICKS):
         arguments = COMMANDS[trick.command].split()

@@ -18,7 +18,6 @@ def main() -> None:
         forked.warm_up()  # Importing scikit-learn is the longest step of most runs.
         if "--watch" not in arguments:
             spawned.is_last_run.set()
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     from ioai_core.cli.commands import run_command
 

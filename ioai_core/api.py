@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ioai_core.errors import IoaiError, UsageError
+from ioai_core.errors import IoaiError, PluginError, UsageError
 from ioai_core.listener import Listener
 from ioai_core.plugins.discovery import installed, plugin_in
 from ioai_core.referee.contest import Contest
@@ -343,8 +343,24 @@ def _grader(
         contest, answers = folder.with_hidden_inputs(answers)
         private += public.private_paths()
     referee = Referee(contest, **terms, answers=answers, private=private, live=options.live)
+    _require_hidden_answers(referee)
     as_shown = referee if contest is public else Referee(public, folds=[])
     return Grader(referee, public.source, handed_out(as_shown), options, contest is not public)
+
+
+def _require_hidden_answers(referee: Referee) -> None:
+    """`load_tables` keeps test labels from programs. Another loader's files go as they are."""
+    contest = referee.contest
+    is_known = contest.data_files or contest.dataset.test_labels_in
+    is_exempt = "answers_stay_hidden" in contest.problem.waived
+    if not (is_known or is_exempt or contest.problem.rules.against_programs):
+        from ioai_core.contract.checks import cheats_in
+
+        for cheat in cheats_in(referee):
+            raise PluginError(
+                f"Entrants' programs could read the answers. {cheat} "
+                'If that is meant, give Problem(waived=["answers_stay_hidden"]).'
+            )
 
 
 def _publish(record: CompareRecord | ExploreRecord | ReviewRecord, command: str) -> None:

@@ -44,6 +44,13 @@ class InvalidSubmission(DataError):
         super().__init__("\n".join(self.faults))
 
 
+def cannot_spell(error: UnicodeEncodeError) -> MachineError:
+    letters = error.object[error.start : error.end]
+    return MachineError(
+        f"This system's locale has no {letters!a}. Set PYTHONUTF8=1, and try again."
+    )
+
+
 def listed(faults: Iterable[str], count: int, most: int = 20) -> list[str]:
     """The first faults of one kind. The rest are counted."""
     first = list(itertools.islice(faults, most))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ioai_core
-from ioai_core.errors import IoaiError
+from ioai_core.errors import IoaiError, cannot_spell
 
 if TYPE_CHECKING:
     from ioai_core.cli.progress import Progress
@@ -316,6 +316,8 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
         error.show()
     except IoaiError as error:
         click.echo(f"Error: {error}", err=True)
+    except UnicodeEncodeError as error:
+        click.echo(f"Error: {cannot_spell(error)}", err=True)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         click.echo(f"Error: {place}{error.strerror or error}.", err=True)

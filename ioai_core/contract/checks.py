@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,7 +100,12 @@ def no_input_gives_away_the_label(subject: Subject) -> None:
 @after("folds_are_apart")
 def answers_stay_hidden(subject: Subject) -> None:
     """No cheap cheat on the public files gives the hidden labels."""
-    contest, referee = subject.contest, subject.referee
+    for cheat in cheats_in(subject.referee):
+        raise Broken(cheat)
+
+
+def cheats_in(referee: Referee) -> Iterator[str]:
+    contest = referee.contest
     test_file = getattr(getattr(contest.data_files, "test", None), "path", None)
     for subtask in contest.predicted:
         truth, dataset = referee.answers.hidden.get(subtask.name), contest.dataset
@@ -111,7 +117,7 @@ def answers_stay_hidden(subject: Subject) -> None:
             is_class = subtask.scorer.needs != "values"
             cheats = Cheats(dataset, contest.rows.in_test[subtask.name], column, known, is_class)
             for cheat in cheats.found(each_file(referee.test.files), test_file):
-                raise Broken(f"{cheat} {_DROP}" if "column" in cheat[:10] else cheat)
+                yield f"{cheat} {_DROP}" if "column" in cheat[:10] else cheat
 
 
 @after("folds_are_apart")

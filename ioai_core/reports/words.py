@@ -215,7 +215,7 @@ def mix_ups(mistakes: Mistakes) -> TextTable:
     classes, counts = (c.classes, c.counts) if (c := mistakes.confusion) else ([], [])
     cells = [(n, a, b) for a, row in enumerate(counts) for b, n in enumerate(row) if n and a != b]
     rows = [[classes[a], classes[b], f"{n:,}"] for n, a, b in sorted(cells, reverse=True)[:3]]
-    return TextTable(["Class", "Taken for", "Rows"], rows, frozenset({2}))
+    return TextTable(["Most often missed", "Taken for", "Rows"], rows, frozenset({2}))
 
 
 def review_notes(record: ReviewRecord) -> list[str]:

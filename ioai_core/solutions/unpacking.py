@@ -17,7 +17,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ioai_core.errors import DataError
+from ioai_core.errors import DataError, cannot_spell
 from ioai_core.files.finding import is_stray
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.choosing import GivenCode
@@ -142,6 +142,8 @@ def _copy(member: Member, folder: Path) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with member.open() as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy)
+    except UnicodeEncodeError as error:
+        raise cannot_spell(error) from None
     except (*BAD_ZIP, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, *_OF_A_NAME):
             raise

@@ -1,7 +1,9 @@
 """`round`: several problems, a roster and rulings; public rows; hidden inputs."""
 
 import csv
+import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -297,3 +299,29 @@ def test_entrants_among_the_data_are_not_public():
 def test_the_committees_bar_is_easier_than_its_score_below_0_too():
     scale = ioai_core.RelativeScale(baseline=-9, committee=-0.9)
     assert scale.award(-1, True, best=-1) == pytest.approx(100)
+
+
+def test_a_loader_that_would_show_programs_the_answers_stops_the_grading(one):
+    pd.read_csv("one/data/test.csv").merge(pd.read_csv("one/private/answers.csv")).to_csv(
+        "one/data/test.csv", index=False
+    )
+    load = """
+def own(folder):
+    import pandas as pd
+    train, test = (pd.read_csv(folder / f"{name}.csv") for name in ("train", "test"))
+    return ioai.Dataset(
+        X_train=train[["a"]], y_train=train.y, X_test=test[["a"]], test_ids=test.id
+    )
+"""
+    write_plugin(one, load_data="own(folder)", extra=load)
+    with pytest.raises(ioai_core.PluginError, match=r"column y of test\.csv"):
+        ioai_core.grade(one, write_files("class", {"ana.csv": table()}))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems name files in Unicode")
+def test_a_locale_that_cannot_spell_a_name_costs_nobody_a_score(one):
+    write_files(".", {"class.zip": zipped({"ana/răspuns.csv": table(), "Ștefan.csv": table()})})
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert (
+        "PYTHONUTF8" in cli("grade", one, "class.zip", env=os.environ | ascii_only, status=2).stderr
+    )
