@@ -1,7 +1,7 @@
 """Records as text for a terminal. click drops the colours where the output is not one."""
 
 import textwrap
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -219,8 +219,10 @@ def new_text(folder: Path, decisions: dict[str, str], failed: list[CheckResult])
 
 def handout_text(file: Path, names: list[str]) -> str:
     """The folders among the data are only counted."""
-    counts = Counter("/".join(name.split("/")[:3]) for name in names)
-    lines = [name + f"/ ({count:,} files)" * (count > 1) for name, count in counts.items()]
+    tops = defaultdict(list)
+    for name in names:
+        tops["/".join(name.split("/")[:3])].append(name)
+    lines = [f"{top}/ ({len(own):,} files)" if own[1:] else own[0] for top, own in tops.items()]
     lines[MAX_NAMES:] = [f"and {len(lines) - MAX_NAMES:,} more"] * (len(lines) > MAX_NAMES)
     return "\n  ".join([f"Wrote {file}, which holds:", *map(plain, lines)])
 
