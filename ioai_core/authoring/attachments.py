@@ -94,11 +94,14 @@ class Attachments:
         for place, (column, each) in enumerate(own.items()):
             folders = {posixpath.dirname(path) for path in each.paths}
             is_at_top = len({folder.partition("/")[0] for folder in folders}) > 1
+            for_test = self._test_folder(column, min(folders))
             rows = list(zip(each.paths, is_hidden.tolist(), numbers.tolist(), strict=True))
             for path, hidden, number in rows:
                 folder = posixpath.dirname(path)
                 if len(folders) > 1:
                     folder = "test" if hidden else "train/" * is_at_top + folder
+                elif hidden:
+                    folder = for_test
                 name = f"{number}{f'_{place}' * bool(place)}{posixpath.splitext(path)[1]}"
                 new.setdefault((path, hidden), posixpath.join(folder, name))
             cells[column] = np.array([each.spelling(new[path, hidden]) for path, hidden, _ in rows])
@@ -111,6 +114,12 @@ class Attachments:
         valid = [path for (role, _), e in self.named.items() if role == "valid" for path in e.paths]
         self._copy([*pairs, *zip(valid, valid, strict=True)], data)
         return cells
+
+    def _test_folder(self, column: str, of_training: str) -> str:
+        """Where programs written for the contest look for its test files."""
+        if test := self.named.get(("test", column)):
+            return posixpath.dirname(test.paths[0])
+        return of_training.replace("train", "test")
 
     def _copy(self, pairs: Iterable[tuple[str, str]], data: Path) -> None:
         """In the order of the new names, so that a file's age tells nothing else."""

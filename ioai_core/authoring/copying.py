@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ioai_core.authoring.attachments import Attachments
+from ioai_core.authoring.files import looks_like_validation
 from ioai_core.authoring.holdout import hold_out
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
@@ -108,9 +109,7 @@ def _with_answers(reading: Reading, plan: Plan, plugin: Path) -> str:
         file = reading.files.test
     if file is None:
         others = [
-            path.name
-            for path in reading.other_labelled_files()
-            if path != reading.validation_file()
+            path.name for path in reading.other_labelled_files() if not looks_like_validation(path)
         ]
         if others:
             return f"none (if {some(others)} holds them, give it with --answers)"

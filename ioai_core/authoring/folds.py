@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ioai_core.authoring.files import looks_like_validation
 from ioai_core.authoring.plan import FOLDS, Choice, Folds
 from ioai_core.authoring.reading import Reading
 from ioai_core.errors import UsageError
@@ -28,7 +29,9 @@ def folds_for(
     )
     if reading.flags.folds:
         return _asked(reading, found)
-    unlike = ""
+    unlike, at_random = "", Folds("stratified" if has_classes else "kfold")
+    if not reading.validation_file() and any(map(looks_like_validation, reading.files.others)):
+        at_random = replace(at_random, reason="no validation file has both inputs and labels")
     if valid := reading.validation_file():
         if not found or structure_of(reading.dataset(test=valid)):
             return Folds("holdout")
@@ -42,7 +45,6 @@ def folds_for(
     if found:
         reason = f"the test rows {found}{unlike}"
         return _sized(reading, Folds(found.kind, found.columns, found.series, reason))
-    at_random = Folds("stratified" if has_classes else "kfold")
     return at_random if reading.test else _from_training_alone(reading, at_random, file_columns)
 
 

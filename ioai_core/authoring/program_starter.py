@@ -108,8 +108,10 @@ def _paths(
         for column, each in ((c, each) for (r, c), each in named.items() if r == role):
             before, _, after = each.paths[0].rpartition(each.cells[0])
             fits = each.paths == [before + cell + after for cell in each.cells]
-            if fits and not any(map(is_code, each.cells)):
+            has_zeros = any(map(is_code, each.cells))  # pandas drops them.
+            if fits and (len(set(map(len, each.cells))) == 1 or not has_zeros):
                 cells = f"{role}[{literal(file.spelt(column))}].astype(str)"
+                cells += f".str.zfill({len(each.cells[0])})" * has_zeros
                 pieces = [literal(folder + before) * bool(folder + before), cells]
                 sources[role] = " + ".join(filter(None, [*pieces, literal(after) * bool(after)]))
                 break

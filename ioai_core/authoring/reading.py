@@ -68,7 +68,12 @@ class Reading:
         return bool(few and labels.dtype.kind == "i")
 
     def validation_file(self) -> Path | None:
-        return next(filter(looks_like_validation, self.other_labelled_files()), None)
+        """One that has only IDs and labels will not do."""
+        inputs = [n for n in self.train.frame if n not in (*self.targets, *self.id_columns)]
+        for path in filter(looks_like_validation, self.other_labelled_files()):
+            if not inputs or set(inputs) & set(column_names(path, inputs, self.flags.encoding)):
+                return path
+        return None
 
     def other_labelled_files(self) -> list[Path]:
         return [

@@ -1,5 +1,6 @@
 """Picks what to judge in a hand-in: hooks, then a finished submission, then a program."""
 
+import contextlib
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from ioai_core.files.finding import TABLE_SUFFIXES
 from ioai_core.jobs.workplace import HANDOUT_FOLDER
 from ioai_core.solutions.choosing import Choices, GivenCode, distinct
 from ioai_core.solutions.files import SUFFIXES
-from ioai_core.solutions.folders import Wanted, bundled, candidates_in
+from ioai_core.solutions.folders import Wanted, bundled, candidates_in, without_runs
 from ioai_core.solutions.solution import Solution
 from ioai_core.solutions.unpacking import Member, Unpacked
 from ioai_core.storage import file_digest
@@ -34,6 +35,10 @@ class NeedsRuling(DataError):
     def __init__(self, candidates: list[str]) -> None:
         self.candidates = candidates
         super().__init__(f"It could be {some(candidates, 10)}.")
+
+
+class _Nothing(DataError):
+    """No file is the student's own work."""
 
 
 class Handout:
@@ -81,13 +86,23 @@ class Picker:
             return not any(name.lower().endswith((*SUFFIXES, ".zip")) for name in opened.namelist())
 
     def entry_in(self, unpacked: Unpacked, entrant: str, ruled: str | None) -> Entry:
-        """`ruled` is the file that a ruling names."""
+        """`ruled` is the file that a ruling names. A run's output counts if nothing else can."""
+        every = list(unpacked.files.values())
+        if len(own := without_runs(every)) < len(every):
+            with contextlib.suppress(_Nothing):
+                return self._entry_among(own, unpacked, entrant, ruled)
+        return self._entry_among(every, unpacked, entrant, ruled)
+
+    def _entry_among(
+        self, files: list[Path], unpacked: Unpacked, entrant: str, ruled: str | None
+    ) -> Entry:
         names = {path: name for name, path in unpacked.files.items()}
-        found, errors = candidates_in(list(names), entrant, self.wanted)
+        offered = {file: names[file] for file in files}
+        found, errors = candidates_in(files, entrant, self.wanted)
         faults = unpacked.faults | {names[file]: error for file, error in errors.items()}
         choices = self.handout.code.choices_among(found)
         code = choices.own
-        tables = self._finished(names, has_code=bool(code))
+        tables = self._finished(offered, has_code=bool(code))
         if ruled is not None:
             chosen = [_named(ruled, unpacked.files, entrant)]
             code |= candidates_in(chosen, entrant, self.wanted)[0]
@@ -98,7 +113,7 @@ class Picker:
         if not chosen:
             raise next(iter(faults.values()), self._nothing(tables, bool(found)))
         (file,) = chosen
-        rivals = [each for each in self._of_its_kind(names) if each not in (*tables, file)]
+        rivals = [each for each in self._of_its_kind(offered) if each not in (*tables, file)]
         rivals += [each for each in names if each.suffix.lower() in _OTHER_ARCHIVES]
         seen = {file_digest(each, remember=False) for each in (file, *tables)} if rivals else ()
         unread = [names[each] for each in rivals if file_digest(each, remember=False) not in seen]
@@ -107,7 +122,9 @@ class Picker:
             {*faults, *(n for n in unread if file not in code or n.endswith(_OTHER_ARCHIVES))}
         )
         ignored = sorted({*(names[each] for each in (*code, *tables)), *unreadable} - {names[file]})
-        content = bundled(file, code[file], unpacked.beside(file)) if file in code else file
+        content = (
+            bundled(file, code[file], without_runs(unpacked.beside(file))) if file in code else file
+        )
         return Entry(names[file], content, ignored, unreadable)
 
     def _first_kind(self, code: Choices, tables: list[Path]) -> list[Path]:
@@ -139,9 +156,9 @@ class Picker:
         if tables:
             return DataError("It has only a finished submission, and this problem takes only code.")
         if has_handouts_code:
-            return DataError("It has only what came unchanged from the handout.")
+            return _Nothing("It has only what came unchanged from the handout.")
         suffix = Path(self.submission_name).suffix
-        return DataError(f"It has no .py, .ipynb or {suffix} file of its own.")
+        return _Nothing(f"It has no .py, .ipynb or {suffix} file of its own.")
 
 
 def _named(name: str, files: dict[str, Path], entrant: str) -> Path:

@@ -26,8 +26,12 @@ class PrivateFolder:
         # A test table that is alone here is the answers. It may have other inputs too.
         has_answers = set(self._tables) - set(found.values())
         is_own = any(has_other_inputs(contest, p) for p in self._tables if p in found.values())
+        has_files = bool(self._tables) and any(
+            path.is_dir() or (path not in self._tables and contest.folder / name in contest.opened)
+            for name, path in found.items()
+        )
         needs_none = all(each.scorer.of_inputs for each in contest.subtasks)
-        return found if has_answers or is_own or needs_none else {}
+        return found if has_answers or is_own or has_files or needs_none else {}
 
     @property
     def answers(self) -> Path | None:

@@ -14,6 +14,7 @@ from ioai_core.types.findings import ExploreRecord
 from ioai_core.types.problem import Problem
 from ioai_core.types.rankings import CompareRecord, GradeRecord, ReviewRecord, RoundRecord
 from ioai_core.types.records import (
+    RUN_RECORD,
     CheckRecord,
     CheckResult,
     HistoryRecord,
@@ -36,7 +37,7 @@ def run_text(record: RunRecord) -> str:
         lines = [style(f"{title} {record.error.headline}", fg="red", bold=True) + practice]
         lines += [f"  {plain(line)}" for line in words.failure_lines(record.error)]
         traceback = record.folder / "traceback.txt"
-        details = traceback if traceback.exists() else record.folder / "run.json"
+        details = traceback if traceback.exists() else record.folder / RUN_RECORD
         lines += [f"  {record.notes[0]}"] * record.debug if record.notes else []
         return "\n".join([*lines, style(f"  Details: {near(details)}", dim=True)])
     short = words.shortfall(record.subtasks)

@@ -35,8 +35,9 @@ class HeldOut:
 
     def ids(self, dataset: Dataset) -> Array:
         """The rows' own, and not those that the fold dressed them in."""
-        tables = (dataset.training_only, dataset.X_train) if self.fold.held_out is not None else ()
-        for table in tables:
+        if self.fold.held_out is None:
+            return self.rows if dataset.valid_ids is None else dataset.valid_ids[self.rows]
+        for table in (dataset.training_only, dataset.X_train):
             if table is not None and dataset.id_column in getattr(table, "columns", ()):
                 return np.asarray(table[dataset.id_column])[self.rows]
         return self.rows

@@ -16,11 +16,11 @@ from ioai_core.listener import Listener
 from ioai_core.referee.referee import Extent, Referee
 from ioai_core.referee.score import total
 from ioai_core.running.held_out import write_held_out
-from ioai_core.running.stored_runs import RECORD, store_attempts
+from ioai_core.running.stored_runs import store_attempts
 from ioai_core.sandbox.spawned import start_spares
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import new_folder, whole, write_whole
-from ioai_core.types.records import RunRecord, VerifyRecord
+from ioai_core.types.records import RUN_RECORD, RunRecord, VerifyRecord
 from ioai_core.units import MB
 
 DEBUG_NOTE = "--debug ran it with no limits and no confinement: it proves nothing about the rules."
@@ -82,7 +82,7 @@ def run_solution(
     for name, text in [("traceback.txt", "".join(tracebacks[-1:])), ("output.txt", printed)]:
         if text:
             write_whole(folder / name, text)
-    write_whole(folder / RECORD, record.model_dump_json(indent=2))
+    write_whole(folder / RUN_RECORD, record.model_dump_json(indent=2))
     start_spares()
     return record
 

@@ -9,9 +9,9 @@ from ioai_core.listener import Silent
 from ioai_core.referee.referee import Referee
 from ioai_core.referee.score import Score
 from ioai_core.referee.store import Store, StoredResult
-from ioai_core.types.records import RunRecord
+from ioai_core.types.records import RUN_RECORD, RunRecord
 
-RECORD, _OUTPUTS = "run.json", "outputs"
+_OUTPUTS = "outputs"
 
 
 def store_attempts(referee: Referee, score: Score, folder: Path) -> None:
@@ -20,17 +20,17 @@ def store_attempts(referee: Referee, score: Score, folder: Path) -> None:
 
 
 def is_run(path: Path) -> bool:
-    return path.name == RECORD or (path / RECORD).is_file()
+    return path.name == RUN_RECORD or (path / RUN_RECORD).is_file()
 
 
 def read_run(path: Path) -> RunRecord:
     """From its folder or its record. The folder may have been moved."""
-    folder = (path.parent if path.name == RECORD else path).resolve()
+    folder = (path.parent if path.name == RUN_RECORD else path).resolve()
     try:
-        record = RunRecord.model_validate_json((folder / RECORD).read_bytes())
+        record = RunRecord.model_validate_json((folder / RUN_RECORD).read_bytes())
     except (OSError, ValidationError):
         raise UsageError(
-            f"{path} is not a run's folder, or its {RECORD} is damaged or from a later version."
+            f"{path} is not a run's folder, or its {RUN_RECORD} is damaged or from a later version."
         ) from None
     return record.model_copy(update={"folder": folder})
 
@@ -38,7 +38,7 @@ def read_run(path: Path) -> RunRecord:
 def runs_in(out: Path) -> tuple[list[RunRecord], list[Path]]:
     """The oldest first, and the folders of the damaged ones."""
     records, damaged = [], []
-    for path in out.glob(f"*/{RECORD}"):
+    for path in out.glob(f"*/{RUN_RECORD}"):
         try:
             records.append(read_run(path))
         except UsageError:

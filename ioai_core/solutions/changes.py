@@ -1,9 +1,9 @@
 """Follows a notebook's statements, to see what each changes through a function or another name."""
 
 import ast
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from ioai_core.worker.names import in_own_scope, names_changed, names_edited
+from ioai_core.worker.names import in_own_scope, names_changed, names_edited, owner_of
 
 
 class Changes:
@@ -11,21 +11,31 @@ class Changes:
         """Calls of the `trusted` functions are not followed."""
         self._trusted = trusted
         self._functions: dict[str, ast.FunctionDef] = {}
-        self._same_as: dict[str, set[str]] = {}
+        self._reaches: dict[str, set[str]] = {}
+        """For a second name of an object or of a part of it, the names that came before."""
 
     def by(self, statement: ast.stmt) -> set[str]:
         """Takes the statements in their order."""
+        for node in in_own_scope(statement):
+            if isinstance(node, ast.For) and isinstance(node.target, ast.Name):
+                items = (
+                    node.iter.elts if isinstance(node.iter, ast.List | ast.Tuple) else [node.iter]
+                )
+                self._reaches[node.target.id] = self._behind(n for i in items for n in owner_of(i))
         edited, own = self._edited_by(statement, set()), set(names_changed(statement))
-        changed = own.union(edited, *(self._same_as.get(name, ()) for name in edited))
-        for name in own - edited:
-            self._same_as.pop(name, set()).discard(name)
+        changed = own | self._behind(edited)
+        is_loop = isinstance(statement, ast.For)
+        for name in () if is_loop else own - edited:
+            self._reaches.pop(name, None)
         match statement:
             case ast.FunctionDef(name=name) if name not in self._trusted:
                 self._functions[name] = statement
-            case ast.Assign([ast.Name(new)], ast.Name(old)):
-                self._same_as[new] = self._same_as.setdefault(old, {old})
-                self._same_as[new].add(new)
+            case ast.Assign([ast.Name(new)], value):
+                self._reaches[new] = self._behind(owner_of(value))
         return changed
+
+    def _behind(self, names: Iterable[str]) -> set[str]:
+        return {each for name in names for each in (name, *self._reaches.get(name, ()))}
 
     def _edited_by(self, node: ast.AST, within: set[str]) -> set[str]:
         edited = names_edited(node)

@@ -1,7 +1,8 @@
 """Makes a solution of a folder: picks the file to run, and brings all the rest along."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from ioai_core.solutions.choosing import GivenCode
 from ioai_core.solutions.files import SUFFIXES, from_file
 from ioai_core.solutions.hook_cells import names_in
 from ioai_core.solutions.solution import Solution
+from ioai_core.types.records import RUN_RECORD
 from ioai_core.units import MB
 from ioai_core.worker.code import Code
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * MB, 2_000, 20
+_NAME_OF_A_RUN = re.compile(r"\d{8}-\d{6}-")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,13 @@ def files_in(
         # A virtual environment is no part of a solution.
         folders[:] = [n for n, p in paths.items() if p.is_dir() and not (p / "pyvenv.cfg").exists()]
         yield from filter(Path.is_file, paths.values())
+
+
+def without_runs(files: Collection[Path]) -> list[Path]:
+    """A student's folder often has ioai-run's own output in it, from the starter or older code."""
+    runs = {file.parent for file in files if file.name == RUN_RECORD}
+    runs = {folder for folder in runs if _NAME_OF_A_RUN.match(folder.name)}
+    return [file for file in files if runs.isdisjoint(file.parents)]
 
 
 def within_limits(sizes: Iterator[tuple[Sequence[str], int]], max_bytes: int) -> None:
@@ -119,6 +129,7 @@ def from_folder(
 
     try:
         within_limits(sizes(), wanted.max_bytes)
+        files = without_runs(files)
         candidates, errors = candidates_in(files, folder.name, wanted)
         if errors or not candidates:
             raise next(iter(errors.values()), DataError("It holds no .py or .ipynb file."))

@@ -73,6 +73,9 @@ def overriding_cell(name: str, run: Mapping[int, str], others: Mapping[int, str]
     if not others:
         return None
     repeats = {ast.dump(statement) for cell in run.values() for statement in parse(cell).body}
+    imported = {
+        pair for cell in run.values() for n in ast.walk(parse(cell)) for pair in _imported(n)
+    }
     last_set = {each: number for number, cell in run.items() for each in _bound_by(cell)}
     in_functions = {each for cell in run.values() for each in _globals_read(cell, top=False)}
     # A cell may well try out the hooks' own functions.
@@ -82,8 +85,10 @@ def overriding_cell(name: str, run: Mapping[int, str], others: Mapping[int, str]
         used = in_functions.union(*(_globals_read(text, top=True) for text in later))
         for statement in () if number in others and is_skipped(cell) else parse(cell).body:
             changed = changes.by(statement)
-            if ast.dump(statement) in repeats or isinstance(statement, ast.Import | ast.ImportFrom):
+            if ast.dump(statement) in repeats:
                 continue
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                changed = {name for name, _ in _imported(statement) - imported}
             for each in sorted(used & changed):
                 if last_set.get(each, number) < number:
                     return Failure(
@@ -94,6 +99,21 @@ def overriding_cell(name: str, run: Mapping[int, str], others: Mapping[int, str]
                         fix="Start it with `# solution` to run it, or `# skip` to leave it out.",
                     )
     return None
+
+
+def _imported(node: ast.AST) -> set[tuple[str, str]]:
+    """Each name that it binds, with the package and the name that this comes from."""
+    match node:
+        case ast.Import(names=names):
+            tops = ((each, each.name.partition(".")[0]) for each in names)
+            return {
+                (a.asname or top, f"{top} {a.name.rpartition('.')[2] if a.asname else top}")
+                for a, top in tops
+            }
+        case ast.ImportFrom(module=module, names=names):
+            top = (module or "").partition(".")[0]
+            return {(each.asname or each.name, f"{top} {each.name}") for each in names}
+    return set()
 
 
 def _bound_by(python: str) -> Iterator[str]:

@@ -79,6 +79,8 @@ class TableFiles:
             return None if names is None else np.array(names, object)
         if not self.id_columns or not set(self.id_columns) <= set(source.frame):
             return None
+        if not source.frame.index.is_monotonic_increasing:  # Its order told the labels.
+            return None
         ids = joined(source.frame.iloc[rows], self.id_columns)
         return np.asarray(ids) if ids.is_unique and not ids.hasnans else None
 
@@ -97,7 +99,7 @@ class TableFiles:
             self._as_written(labels.table).save_rows(self._in(folder, labels.table), rows)
         if self.valid and fold.held_out is None:
             # Its own rows are the held-out ones, so some of the training rows stand in for them.
-            rows = trained[-len(ids) :]
+            rows = fold.stand_ins(len(ids)).tolist()
             blank = {name_key(name): [""] * len(rows) for name in self.valid.layout.names}
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
             columns = blank | known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))

@@ -83,8 +83,9 @@ def load_tables(
             training, label_file = read_training(read, *source, targets, [*ids, *unused], codes)
         if valid:
             validation = read(
-                paths[valid], targets, labels=targets, optional=inputs, text=words + codes
+                paths[valid], targets, labels=targets, optional=[*inputs, *ids], text=words + codes
             )
+            validation = _in_no_telling_order(validation, targets[0])
     else:
         testing = read_test([], [])
         inputs = [name for name in testing.frame if name not in unused]
@@ -105,6 +106,7 @@ def load_tables(
         else first_id + np.arange(len(testing.frame)),
         X_valid=X[2],
         y_valid=read_labels(validation, targets) if validation else None,
+        valid_ids=_valid_ids(validation, ids) if validation else None,
         id_column=as_ids[0] if as_ids else None,
         id_columns=tuple(ids),
         targets=tuple(targets),
@@ -161,6 +163,21 @@ def read_labels(table: Table, targets: Sequence[str]) -> Array:
             _refuse_spoilt_numbers(table, column)
     labels: Array = table.frame[list(targets)].to_numpy()
     return labels[:, 0] if len(targets) == 1 else labels
+
+
+def _in_no_telling_order(table: Table, target: str) -> Table:
+    """Its rows are held out, and in a file that is sorted by class a row's place is its label."""
+    labels = table.frame[target]
+    is_sorted = (labels != labels.shift()).sum() == labels.nunique() <= len(labels) / 5
+    if not is_sorted or labels.nunique() < 2:
+        return table
+    return replace(table, frame=table.frame.sample(frac=1, random_state=0))
+
+
+def _valid_ids(table: Table, ids: Sequence[str]) -> Array:
+    """Or else each row's place in the file."""
+    has_id = len(ids) == 1 and ids[0] in table.frame
+    return np.asarray(table.frame[ids[0]] if has_id else table.frame.index.argsort().argsort())
 
 
 def _is_text(column: pd.Series) -> bool:

@@ -67,6 +67,8 @@ class Dataset(PublicData):
     test_ids: Array
     X_valid: Inputs | None = None
     y_valid: Array | None = None
+    valid_ids: Array | None = None
+    """What names the validation rows in a run's table of held-out rows."""
     id_column: str | None = None
     id_columns: tuple[str, ...] = ()
     """The same as a tuple, which is the only way for an ID of several columns."""
@@ -144,6 +146,10 @@ class Fold:
         if self.X_held_out is not None:
             return self.X_held_out
         return dataset.X_valid if self.held_out is None else take(dataset.X_train, self.held_out)
+
+    def stand_ins(self, count: int) -> Array:
+        """Training rows for a program to find in place of a validation set that is held out."""
+        return np.sort(np.random.default_rng(0).permutation(self.train)[:count])
 
     def held_out_labels(self, dataset: Dataset) -> Array:
         labels = dataset.y_valid if self.held_out is None else dataset.y_train[self.held_out]

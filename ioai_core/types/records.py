@@ -10,6 +10,7 @@ from ioai_core.errors import UsageError
 from ioai_core.types.base import Frozen, Record
 from ioai_core.types.problem import Published
 
+RUN_RECORD = "run.json"
 Status: TypeAlias = Literal["ok", "violation", "error"]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 _CHANGE_IN_PLACE = {
     *("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse"),
-    *("add", "discard", "update", "setdefault", "set_params"),
+    *("add", "discard", "update", "setdefault", "set_params", "set_output", "fill", "put"),
 }
 _OWN_SCOPE = (
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda),
@@ -45,15 +45,18 @@ def _bound(node: ast.AST) -> Iterator[str]:
 def _edited(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Subscript() | ast.Attribute() if not isinstance(node.ctx, ast.Load):
-            yield from _owner(node)
+            yield from owner_of(node)
         case ast.AugAssign(target, value=value) if not isinstance(value, ast.Constant):
-            yield from _owner(target)
+            yield from owner_of(target)
+        case ast.keyword("out", value):
+            yield from owner_of(value)
         case ast.Expr(ast.Call(ast.Attribute(owner, method), keywords=options)):
             if method in _CHANGE_IN_PLACE or any(each.arg == "inplace" for each in options):
-                yield from _owner(owner)
+                yield from owner_of(owner)
 
 
-def _owner(node: ast.AST) -> Iterator[str]:
+def owner_of(node: ast.AST) -> Iterator[str]:
+    """The name that a part, such as model.steps[0], is reached through."""
     while isinstance(node, ast.Subscript | ast.Attribute):
         node = node.value
     if isinstance(node, ast.Name):

@@ -11,6 +11,7 @@ import numpy as np
 
 from ioai_core.types.dataset import Array, Inputs, as_cells, take
 from ioai_core.worker.inputs import is_sparse, stack
+from ioai_core.worker.row_order import in_given_order, require_order, snapshot
 from ioai_core.worker.slips import Slip
 
 FreshRows = Callable[[], Inputs]
@@ -39,15 +40,16 @@ def augment(function: Callable[[Inputs], Any], train: FreshRows) -> Inputs:
     X, result = train(), function(train())
     fix = "Return a list of views, each with the rows of X in their order and shape."
     if isinstance(result, list | tuple | Iterator) or getattr(result, "shape", ())[1:] == X.shape:
-        views = list(map(_in_given_order, result))
+        views = list(map(in_given_order, result))
     elif len(getattr(result, "shape", ())) == X.ndim:
         rows = getattr(result, "iloc", result)
-        views = [_in_given_order(rows[at : at + len(X)]) for at in range(0, len(result), len(X))]
+        views = [in_given_order(rows[at : at + len(X)]) for at in range(0, len(result), len(X))]
     else:
         raise Slip(f"It gave {_kind(result)}.", fix)
     for view in views:
         if getattr(view, "shape", None) != X.shape:
             raise Slip(f"It gave {_kind(view)} as a view of X, whose shape is {X.shape}.", fix)
+        require_order(view, snapshot(X))
     return stack([X, *views])
 
 
@@ -65,7 +67,8 @@ def make_features(thing: Any, splits: Sequence[FreshRows], y: Array | None) -> I
         ends = np.cumsum([0, *map(len, parts)])
         X = stack(parts)
         del parts
-        features = _checked(thing(X), ends[-1])
+        given = snapshot(X)
+        features = _checked(thing(X), ends[-1], given)
         for start, end in itertools.pairwise(ends):
             yield take(features, slice(start, end))
         return
@@ -73,8 +76,9 @@ def make_features(thing: Any, splits: Sequence[FreshRows], y: Array | None) -> I
 
     def of_split(split: FreshRows) -> Inputs:
         X = split()
-        rows = len(X)
-        features = _checked(thing.transform(X) if shapes else _fitted(thing, X, split, y), rows)
+        rows, given = len(X), snapshot(X)
+        made = thing.transform(X) if shapes else _fitted(thing, X, split, y)
+        features = _checked(made, rows, given)
         shapes.append(features.shape[1:])
         if shapes[-1] != shapes[0]:
             raise Slip(
@@ -167,16 +171,8 @@ def _needs_labels(thing: Any, train: FreshRows) -> bool:
     return any(failure(flat, False) not in (None, failure(flat, True)) for flat in (False, True))
 
 
-def _in_given_order(values: Any) -> Any:
-    """A table that was sorted still has the rows' numbers as its index, and is put back by them."""
-    index = values.index if hasattr(values, "iloc") else None
-    if index is None or index.name or index.dtype.kind not in "iu" or index.is_monotonic_increasing:
-        return values
-    return values.sort_index() if np.array_equal(np.sort(index), np.arange(len(index))) else values
-
-
-def _checked(features: Any, rows: int) -> Inputs:
-    features = _in_given_order(features)
+def _checked(features: Any, rows: int, given: Inputs | None) -> Inputs:
+    features = in_given_order(features)
     if is_sparse(features):
         features = features.tocsr()
     elif hasattr(features, "to_frame"):
@@ -191,6 +187,7 @@ def _checked(features: Any, rows: int) -> Inputs:
         )
     if not width(features):
         raise Slip("It gave no columns.", "Give at least one feature.")
+    require_order(features, given)
     return features
 
 
@@ -220,7 +217,7 @@ def _as_array(answers: Any, rows: int) -> Array:
 
 
 def _rows_array(values: Any) -> Array:
-    values = values.detach().cpu() if hasattr(values, "detach") else _in_given_order(values)
+    values = values.detach().cpu() if hasattr(values, "detach") else in_given_order(values)
     try:
         array = np.asarray(values)
     except ValueError:

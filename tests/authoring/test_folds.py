@@ -168,3 +168,35 @@ def test_with_no_test_table_groups_are_kept_whole_and_time_is_asked_about(new):
     new(save(train=table.sample(frac=1, random_state=0)), *flags)
     train, test = (pd.read_csv(f"made/data/{name}.csv") for name in ("train", "test"))
     assert not set(train.patient) & set(test.patient)
+
+
+def sorted_by_class(start, rows):
+    labels = np.arange(rows) * 2 // rows
+    inputs = labels + np.random.default_rng(start).normal(size=rows)
+    return pd.DataFrame({"id": start + np.arange(rows), "a": inputs, "y": labels})
+
+
+def test_a_validation_file_that_is_sorted_by_class_tells_nothing_by_place(new):
+    valid, test = sorted_by_class(500, 80), sorted_by_class(900, 40).sample(frac=1, random_state=0)
+    new(save(train=sorted_by_class(0, 200), val=valid, test=test.drop(columns="y")))
+    Path("mine.py").write_text(
+        "import pandas as pd\n"
+        "assert 0.3 < pd.read_csv('val.csv').y.mean() < 0.7\n"
+        "test = pd.read_csv('test.csv')\n"
+        "assert abs(test.id.corr(test.a)) < 0.3\n"
+        "test.assign(y=[0] * 40 + [1] * 40)[['id', 'y']].to_csv('submission.csv', index=False)"
+    )
+    record = ioai_core.run("made", solution="mine.py", quick=True)
+    assert record.score < 0.7, record.error
+    held_out = record.held_out_table().sort_values("id")
+    assert held_out[["id", "truth"]].to_numpy().tolist() == valid[["id", "y"]].to_numpy().tolist()
+
+
+def test_validation_labels_with_no_inputs_are_no_validation_set(new):
+    valid, test = sorted_by_class(500, 80), sorted_by_class(900, 40).sample(frac=1, random_state=0)
+    tables = {
+        "val": valid[["id", "a"]],
+        "val_labels": valid[["id", "y"]],
+        "test": test[["id", "a"]],
+    }
+    assert "no validation file has both" in new(save(train=sorted_by_class(0, 200), **tables))

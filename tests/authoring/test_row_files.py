@@ -287,3 +287,25 @@ def test_labels_whose_ids_could_number_an_arrays_rows_are_refused(new):
     save(train_labels=pd.DataFrame({"id": RNG.permutation(40), "label": np.arange(40) % 2}))
     np.save("files/train.npy", RNG.random((40, 3)))
     assert "Sort the table by id" in new("files", "--holdout", "0.25", status=2)
+
+
+def test_hidden_pictures_may_have_their_labels_in_their_table(new):
+    class_folders(test="test/{label}/{n}")
+    new("files")
+    hidden = pd.read_csv("made/data/test.csv").assign(label=CLASSES * 3)
+    for path, label in zip(hidden.path, hidden.label, strict=True):
+        write_one(f"made/private/{path}", label)
+    Path("made/private/answers.csv").unlink()
+    hidden.to_csv("made/private/test.csv", index=False)
+    write_files("class", {"ana.py": READS_FOLDERS})
+    assert ioai_core.grade("made", "class", trust_solutions=True).rows[0].score == 1
+
+
+def test_pictures_that_are_held_out_of_a_flat_folder_go_where_test_pictures_do(new):
+    for n in range(40):
+        write_one(f"files/train/{n}.png", CLASSES[n % 2])
+    save(train=pd.DataFrame({"image": [f"{n}.png" for n in range(40)], "label": CLASSES[:2] * 20}))
+    new("files", "--holdout", "0.25", "--target", "label")
+    for role in ("train", "test"):
+        names = {path.name for path in Path("made/data", role).iterdir()}
+        assert names == set(pd.read_csv(f"made/data/{role}.csv").image)

@@ -325,3 +325,13 @@ def test_a_locale_that_cannot_spell_a_name_costs_nobody_a_score(one):
     assert (
         "PYTHONUTF8" in cli("grade", one, "class.zip", env=os.environ | ascii_only, status=2).stderr
     )
+
+
+def test_a_students_own_runs_count_only_if_nothing_else_can(one):
+    write_files("class/ana", {"mine.py": f"open('submission.csv', 'w').write({table(1)!r})"})
+    for student in ("ana", "bo"):
+        ioai_core.run(one, out=f"class/{student}/runs")
+    rows = ioai_core.grade(one, "class", trust_solutions=True).rows
+    ana, bo = sorted(rows, key=lambda row: row.solution)
+    assert (ana.graded, ana.ignored, ana.score) == ("mine.py", [], pytest.approx(1))
+    assert bo.graded.startswith("runs/") and bo.score < 1

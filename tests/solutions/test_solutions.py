@@ -109,8 +109,24 @@ def test_a_plain_function_sees_all_rows_once_so_its_axes_hold(on_toy):
     ],
 )
 def test_a_table_that_comes_back_sorted_keeps_its_labels(on_toy, hook):
-    plain, as_sorted = (on_toy(hook.format(step)).score for step in ("", ".sort_values('b')"))
-    assert as_sorted == plain < 1.5
+    steps = "", ".sort_values('b')", ".groupby(X.b.gt(0).rename('up')).apply(lambda g: g)"
+    steps = steps[:2] if "concat" in hook else steps  # It would join two kinds of index.
+    plain, *others = (on_toy(hook.format(step)).score for step in steps)
+    assert set(others) == {plain} and plain < 1.5
+
+
+@pytest.mark.parametrize(
+    ("table", "is_refused"),
+    [
+        ("X.sort_values('b', ignore_index=True)", True),
+        ("X.set_index('b').sort_index() * 2", True),
+        ("X.assign(c=X.c.to_numpy()[::-1])", False),
+        ("X.set_index('b') * 2", False),
+    ],
+)
+def test_rows_that_cannot_be_put_back_are_refused(on_toy, table, is_refused):
+    record = on_toy(f"{LEAST_SQUARES}def ioai_features(): return lambda X: {table}")
+    assert "another order" in message(record) if is_refused else record.score < 1.5
 
 
 def test_a_fitted_model_that_cannot_be_cloned_gets_a_note(tmp_path):
