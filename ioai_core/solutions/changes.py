@@ -30,6 +30,8 @@ class Changes:
         match statement:
             case ast.FunctionDef(name=name) if name not in self._trusted:
                 self._functions[name] = statement
+            case ast.Assign(value=ast.Subscript(slice=ast.Slice())):
+                pass  # As a rule it is of a list, and so a copy.
             case ast.Assign([ast.Name(new)], value):
                 self._reaches[new] = self._behind(owner_of(value))
         return changed

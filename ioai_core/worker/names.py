@@ -1,12 +1,14 @@
 """Which of a module's names a statement changes."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 _CHANGE_IN_PLACE = {
     *("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "set_params", "set_output", "fill", "put"),
 }
+_FOR_THE_EYE = re.compile(r"\.options\.(display|mode\.chained_assignment)|\.rcParams\b")
 _OWN_SCOPE = (
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda),
     *(ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp),
@@ -45,7 +47,7 @@ def _bound(node: ast.AST) -> Iterator[str]:
 def _edited(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Subscript() | ast.Attribute() if not isinstance(node.ctx, ast.Load):
-            yield from owner_of(node)
+            yield from () if _FOR_THE_EYE.search(ast.unparse(node)) else owner_of(node)
         case ast.AugAssign(target, value=value) if not isinstance(value, ast.Constant):
             yield from owner_of(target)
         case ast.keyword("out", value):

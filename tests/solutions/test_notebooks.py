@@ -59,6 +59,8 @@ def test_a_cell_that_is_not_run_and_changes_the_hooks_is_named(run, change):
         ("import numpy", "numpy.add(1, 2, out=columns)", True),
         ("", "from string import digits as columns", True),
         ("", "for each in columns: print(each)", False),
+        ("names = columns[:1]", "names.append('c')", False),
+        ("", "columns.options.display.max_rows = 9", False),
         ("names = columns\nnames = list(names)", "names += ['c']", False),
         ("def add(names):\n    names = list(names)\n    names.append('c')", "add(columns)", False),
         ("def show():\n    columns = []\n    columns.append('c')", "show()", False),
