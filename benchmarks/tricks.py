@@ -15,6 +15,7 @@ COMMANDS = {
     "a notebook": "./small --solution small.ipynb",
     "compare": "compare alpaca reference medians --data work",
     "grade": "grade segment class --data data --again",
+    "MAE": "./mae --solution mae.ipynb",
     "history": "history none",
 }
 ROUNDS = 9
@@ -54,7 +55,7 @@ TRICKS = [
     ),
     Trick(
         "It imports while it waits",
-        "alpaca",
+        "MAE",
         "api.py",
         "_prepare_for_record(referee.contest)",
         "None",
@@ -83,6 +84,8 @@ def each_trick() -> None:
     alpaca.make_data(107)
     segment.make_data(107)
     student.write_problem("small", 1_000, trees=5)
+    student.write_problem("mae", 1_000, trees=5)
+    Path("mae/plugin.py").write_text(student.PLUGIN.replace("rmse", "mae"))
     grading.write_class(10, "class")
     whole = _copy("whole", None)
     for number, trick in enumerate(TRICKS):
