@@ -30,12 +30,12 @@ def folds_for(
     if reading.flags.folds:
         return _asked(reading, found)
     unlike, at_random = "", Folds("stratified" if has_classes else "kfold")
-    if not reading.validation_file() and any(map(looks_like_validation, reading.files.others)):
-        at_random = replace(at_random, reason="no validation file has both inputs and labels")
     if valid := reading.validation_file():
         if not found or structure_of(reading.dataset(test=valid)):
             return Folds("holdout")
         unlike = f", and those of {valid.name} do not, so it is left out"
+    elif any(map(looks_like_validation, reading.files.others)):
+        at_random = replace(at_random, reason="no validation file has both inputs and labels")
     if found and found.kind == "either":
         name = found.columns[0]
         raise UsageError(
