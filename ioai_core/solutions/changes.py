@@ -1,9 +1,15 @@
 """Follows a notebook's statements, to see what each changes through a function or another name."""
 
 import ast
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
 from ioai_core.worker.names import in_own_scope, names_changed, names_edited, owner_of
+
+_GIVE_A_VIEW = {"reshape", "ravel", "view", "transpose", "squeeze", "get"}
+_GIVE_A_LIST = {"list", "sorted", "tolist", "to_list", "split"}
+_RUN_BY_A_JOB = ("fit", "transform", "predict")
+"""A cell may try these out, since a job calls them anew."""
 
 
 class Changes:
@@ -11,8 +17,12 @@ class Changes:
         """Calls of the `trusted` functions are not followed."""
         self._trusted = trusted
         self._functions: dict[str, ast.FunctionDef] = {}
+        self._methods: dict[str, list[ast.FunctionDef]] = defaultdict(list)
+        """Of the notebook's own classes. Which class an object has is not worked out."""
         self._reaches: dict[str, set[str]] = {}
         """For a second name of an object or of a part of it, the names that came before."""
+        self._lists: set[str] = set()
+        """A slice of one is a copy, where that of an array is a view."""
 
     def by(self, statement: ast.stmt) -> set[str]:
         """Takes the statements in their order."""
@@ -30,11 +40,38 @@ class Changes:
         match statement:
             case ast.FunctionDef(name=name) if name not in self._trusted:
                 self._functions[name] = statement
-            case ast.Assign(value=ast.Subscript(slice=ast.Slice())):
-                pass  # As a rule it is of a list, and so a copy.
+            case ast.ClassDef(body=body):
+                for each in body:
+                    if isinstance(each, ast.FunctionDef) and not each.name.startswith(
+                        _RUN_BY_A_JOB
+                    ):
+                        self._methods[each.name].append(each)
             case ast.Assign([ast.Name(new)], value):
-                self._reaches[new] = self._behind(owner_of(value))
+                self._reaches[new] = self._behind(self._shown_by(value))
+                (self._lists.add if self._is_list(value) else self._lists.discard)(new)
         return changed
+
+    def _shown_by(self, value: ast.expr) -> Iterator[str]:
+        """The name whose object this is, or is a part or a view of."""
+        match value:
+            case ast.Subscript(whole, ast.Slice()) if self._is_list(whole):
+                pass
+            case ast.Call(ast.Attribute(attr="asarray"), [array, *_]):
+                yield from () if self._is_list(array) else self._shown_by(array)
+            case ast.Call(ast.Attribute(owner, method)) if method in _GIVE_A_VIEW:
+                yield from self._shown_by(owner)
+            case _:
+                yield from owner_of(value)
+
+    def _is_list(self, value: ast.expr) -> bool:
+        match value:
+            case ast.Name(name):
+                return name in self._lists
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+                return name in _GIVE_A_LIST
+            case ast.Subscript(whole, ast.Slice()) | ast.BinOp(whole, ast.Add()):
+                return self._is_list(whole)
+        return isinstance(value, ast.List | ast.ListComp)
 
     def _behind(self, names: Iterable[str]) -> set[str]:
         return {each for name in names for each in (name, *self._reaches.get(name, ()))}
@@ -45,6 +82,10 @@ class Changes:
             match call:
                 case ast.Call(ast.Name(name)) if name in self._functions and name not in within:
                     edited |= self._by_call(call, self._functions[name], {*within, name})
+                case ast.Call(ast.Attribute(owner, name), arguments, options) if name not in within:
+                    with_self = ast.Call(call.func, [owner, *arguments], options)
+                    for method in self._methods.get(name, ()):
+                        edited |= self._by_call(with_self, method, {*within, name})
         return edited
 
     def _by_call(self, call: ast.Call, function: ast.FunctionDef, within: set[str]) -> set[str]:
@@ -57,6 +98,6 @@ class Changes:
         local = bound.union(n.arg for n in ast.walk(parameters) if isinstance(n, ast.arg))
         edited = self._edited_by(body, within)
         # A parameter that is bound anew, as by df = df.copy(), is no longer the caller's object.
-        passed = (given.get(name) for name in edited - bound)
-        of_caller = {each.id for each in passed if isinstance(each, ast.Name)}
+        passed = (given[name] for name in edited - bound if name in given)
+        of_caller = {name for each in passed for name in self._shown_by(each)}
         return (edited - local) | (declared & bound) | of_caller

@@ -7,7 +7,10 @@ from collections.abc import Iterator
 _CHANGE_IN_PLACE = {
     *("append", "extend", "insert", "remove", "pop", "clear", "sort", "reverse"),
     *("add", "discard", "update", "setdefault", "set_params", "set_output", "fill", "put"),
+    *("popitem", "resize", "difference_update", "intersection_update"),
 }
+_ALSO_GIVE_A_VALUE = {"pop", "popitem", "setdefault", "set_params", "set_output"}
+_CHANGE_THEIR_ARGUMENT = {"shuffle", "fill_diagonal", "copyto", "putmask", "setattr", "delattr"}
 _FOR_THE_EYE = re.compile(r"\.options\.(display|mode\.chained_assignment)|\.rcParams\b")
 _OWN_SCOPE = (
     *(ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda),
@@ -55,6 +58,10 @@ def _edited(node: ast.AST) -> Iterator[str]:
         case ast.Expr(ast.Call(ast.Attribute(owner, method), keywords=options)):
             if method in _CHANGE_IN_PLACE or any(each.arg == "inplace" for each in options):
                 yield from owner_of(owner)
+        case ast.Call(ast.Attribute(owner, method)) if method in _ALSO_GIVE_A_VALUE:
+            yield from owner_of(owner)
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [first, *_]):
+            yield from owner_of(first) if name in _CHANGE_THEIR_ARGUMENT else ()
 
 
 def owner_of(node: ast.AST) -> Iterator[str]:

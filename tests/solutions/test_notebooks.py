@@ -58,6 +58,13 @@ def test_a_cell_that_is_not_run_and_changes_the_hooks_is_named(run, change):
         ("", "for each in [columns]: each.clear()", True),
         ("import numpy", "numpy.add(1, 2, out=columns)", True),
         ("", "from string import digits as columns", True),
+        ("import random", "random.shuffle(columns)", True),
+        ("", "print(columns.pop())", True),
+        ("class Own:\n    def use(self, c): self.names.append(c)", "columns.use('c')", True),
+        ("class Own:\n    def grow(self): self.depth += 1", "columns.grow()", True),
+        ("class Own:\n    def grow(self): columns.append('c')", "Own().grow()", True),
+        ("class Own:\n    def show(self): print(self.depth)", "columns.show()", False),
+        ("class Own:\n    def fit(self): self.mean = 1", "columns.fit()", False),
         ("", "for each in columns: print(each)", False),
         ("names = columns[:1]", "names.append('c')", False),
         ("", "columns.options.display.max_rows = 9", False),
@@ -71,6 +78,13 @@ def test_so_is_one_that_does_so_through_a_function_or_another_name(run, before, 
     assert (record.error and record.error.place) == (
         "mine.ipynb, cell 3, line 1" if is_named else None
     )
+
+
+@pytest.mark.parametrize("view", ["w[:1]", "w.reshape(1, 1)", "np.asarray(w)", "w.T"])
+def test_and_one_that_edits_a_view_of_an_array(run, view):
+    model = "import numpy as np\nw = np.ones(1)\ndef ioai_model():\n    return lambda X: w[0] * X.a"
+    assert run(model, f"part = {view}\npart[0] = 3").error.place == "mine.ipynb, cell 2, line 2"
+    assert run(model, f"part = {view}.copy()\npart[0] = 3").status == "ok"
 
 
 def test_a_hook_gets_no_stale_value_from_before_a_skipped_line(run):
