@@ -310,11 +310,14 @@ def solution_for(referee: Referee, choice: PathLike | None) -> Solution:
     """In a folder, it is the file that grading would judge."""
 
     def given() -> GivenCode:
-        from ioai_core.authoring.handout import handed_out
+        from ioai_core.authoring.handout import given_code
 
-        return handed_out(referee).code
+        return given_code(referee)
 
-    return referee.solution(choice, given)
+    solution = referee.solution(choice, given)
+    if solution.is_program:
+        _require_hidden_answers(referee)
+    return solution
 
 
 def _listed(paths: PathLike | Sequence[PathLike]) -> Sequence[PathLike]:
@@ -334,7 +337,8 @@ def _grader(
     **terms: Any,
 ) -> Grader:
     """`terms` are the seed, the time limit and the threads."""
-    from ioai_core.authoring.handout import handed_out
+    from ioai_core.authoring.handout import given_code
+    from ioai_core.grading.entry import Handout
     from ioai_core.grading.grader import Grader
     from ioai_core.referee.private import PrivateFolder
 
@@ -345,7 +349,8 @@ def _grader(
     referee = Referee(contest, **terms, answers=answers, private=private, live=options.live)
     _require_hidden_answers(referee)
     as_shown = referee if contest is public else Referee(public, folds=[])
-    return Grader(referee, public.source, handed_out(as_shown), options, contest is not public)
+    handout = Handout(given_code(as_shown), as_shown.test.files)
+    return Grader(referee, public.source, handout, options, contest is not public)
 
 
 def _require_hidden_answers(referee: Referee) -> None:
@@ -353,12 +358,13 @@ def _require_hidden_answers(referee: Referee) -> None:
     contest = referee.contest
     is_known = contest.data_files or contest.dataset.test_labels_in
     is_exempt = "answers_stay_hidden" in contest.problem.waived
-    if not (is_known or is_exempt or contest.problem.rules.against_programs):
+    is_exempt |= bool(contest.problem.rules.against_programs)
+    if not (is_known or is_exempt) and referee.answers.hidden:
         from ioai_core.contract.checks import cheats_in
 
         for cheat in cheats_in(referee):
             raise PluginError(
-                f"Entrants' programs could read the answers. {cheat} "
+                f"A program could read the answers. {cheat} "
                 'If that is meant, give Problem(waived=["answers_stay_hidden"]).'
             )
 

@@ -12,7 +12,6 @@ from ioai_core.authoring.rendering import render
 from ioai_core.authoring.starter import forms_of, starter_cells, starter_text
 from ioai_core.errors import IoaiError, PluginError, UsageError
 from ioai_core.files.finding import DATA_SUFFIXES
-from ioai_core.grading.entry import Handout
 from ioai_core.jobs.workplace import HANDOUT_FOLDER, copy_files
 from ioai_core.plugins.opened import files_opened_in
 from ioai_core.plugins.source import without_generator
@@ -66,14 +65,14 @@ def write_handout(problem: str, data: str | None, file: Path) -> list[str]:
         return archive.namelist()
 
 
-def handed_out(referee: Referee) -> Handout:
-    """What a handout holds, so that grading can tell it from the students' own work."""
+def given_code(referee: Referee) -> GivenCode:
+    """The code that a handout holds, so that it can be told from the students' own work."""
     code = {
         name: [cell.text for cell in cells if cell.is_code]
         for name, cells in _starters(referee, starter_cells).items()
     }
     code |= {name: [text] for name, text in _plugin_sources(referee.contest).items()}
-    return Handout(GivenCode(code), referee.test.files)
+    return GivenCode(code)
 
 
 def _starters(referee: Referee, make: Callable[..., T]) -> dict[str, T]:

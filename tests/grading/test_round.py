@@ -301,7 +301,7 @@ def test_the_committees_bar_is_easier_than_its_score_below_0_too():
     assert scale.award(-1, True, best=-1) == pytest.approx(100)
 
 
-def test_a_loader_that_would_show_programs_the_answers_stops_the_grading(one):
+def test_a_loader_that_would_show_programs_the_answers_stops_their_run_and_the_grading(one):
     pd.read_csv("one/data/test.csv").merge(pd.read_csv("one/private/answers.csv")).to_csv(
         "one/data/test.csv", index=False
     )
@@ -316,6 +316,10 @@ def own(folder):
     write_plugin(one, load_data="own(folder)", extra=load)
     with pytest.raises(ioai_core.PluginError, match=r"column y of test\.csv"):
         ioai_core.grade(one, write_files("class", {"ana.csv": table()}))
+    Path("copy.py").write_text("import shutil\nshutil.copy('test.csv', 'submission.csv')")
+    with pytest.raises(ioai_core.PluginError, match=r"column y of test\.csv"):
+        ioai_core.run(one, solution="copy.py")
+    assert ioai_core.run(one, model=lambda X: X.a).status == "ok"  # Hooks never get the file.
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems name files in Unicode")
