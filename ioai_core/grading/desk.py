@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
@@ -120,15 +119,11 @@ class Desk:
         stored = self._store.load(key)
         return self._score(stored[1]).marks if stored else []
 
-    def fingerprints_of_starters(self, executor: Executor) -> set[str]:
-        def fingerprints_of(starter: Solution) -> set[str]:
-            try:
-                return set(self._judged(starter.name, starter, executor, keep=False).fingerprints)
-            except (Refused, PluginError):
-                return set()
-
-        with ThreadPoolExecutor(executor.capacity) as pool:
-            return set[str]().union(*pool.map(fingerprints_of, self.handout.code.starters))
+    def fingerprints_of(self, starter: Solution, executor: Executor) -> set[str]:
+        try:
+            return self._judged(starter.name, starter, executor, keep=False).fingerprints
+        except (Refused, PluginError):
+            return set()
 
     def _judged(
         self, name: str, content: Solution | Path, executor: Executor, keep: bool = True

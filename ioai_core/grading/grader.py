@@ -1,9 +1,10 @@
 """Gives every entrant a row: runs those with no stored result, then scores and ranks them all."""
 
 import contextlib
-from collections import Counter, defaultdict
+import functools
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -61,6 +62,14 @@ class InRound:
     strangers: Collection[str]
     """Names that fit nobody on the roster, or several. They have no rank, and set no scale."""
 
+    @property
+    def ruled_files(self) -> dict[str, str]:
+        return {each.entrant: each.file for each in self.rulings if each.file is not None}
+
+    @property
+    def ruled_points(self) -> dict[str, float]:
+        return {each.entrant: each.points for each in self.rulings if each.points is not None}
+
 
 class Grader:
     def __init__(
@@ -78,28 +87,20 @@ class Grader:
     def grade(
         self, hand_ins: Sequence[HandIn], listener: Listener, in_round: InRound | None = None
     ) -> GradeRecord:
-        rulings = in_round.rulings if in_round else ()
         contest, desk, jobs = self.contest, self._desk, self._options.jobs
         notes = [_ON_FOLDS] * desk.on_folds
-        files = {each.entrant: each.file for each in rulings if each.file is not None}
+        files = in_round.ruled_files if in_round else {}
         with contextlib.closing(self._executor()) as executor:
             if jobs and jobs > executor.capacity:
                 notes.append(f"{executor.capacity} ran at once, so that none shared a core.")
-            graded = self._grade_all(hand_ins, files, executor, listener)
-            alike = self._alike(graded, executor)
+            graded, explained = self._grade_all(hand_ins, files, executor, listener)
+        alike = groups_alike({each.row.solution: each.fingerprints - explained for each in graded})
         faults = [each.plugin_fault for each in graded if each.plugin_fault]
         if faults and len(graded) > 1 and all(each.row.error for each in graded):
             raise PluginError(faults[0])
 
         listener.stage("ranking")
         rows, warnings = self._ranked(graded, in_round)
-        overruled = {each.entrant for each in rulings if each.points is not None}
-        graded = [
-            replace(each, doubt=None)
-            if each.doubt == CHOOSE and each.row.solution in overruled
-            else each
-            for each in graded
-        ]
         scorer = contest.main.scorer
         words = "grade", contest.name, "practice" * contest.practice, "live" * self._options.live
         reports = in_round.folder if in_round else new_folder(self._options.out, *words)
@@ -117,7 +118,7 @@ class Grader:
             rows=self._for_pages(rows, reports.parent if in_round else reports),
             notes=notes,
             alike=alike,
-            for_coach=_for_coach(graded, alike)
+            for_coach=_for_coach(graded, alike, in_round.ruled_points if in_round else ())
             + warnings
             + self._unscorable()
             + self._if_all_fail(rows),
@@ -129,11 +130,10 @@ class Grader:
         self, graded: Sequence[Graded], in_round: InRound | None
     ) -> tuple[list[GradeRow], list[str]]:
         """The rows with their points and ranks, and warnings on rulings that are out of range."""
-        rulings, strangers = (in_round.rulings, in_round.strangers) if in_round else ((), ())
+        overruled, strangers = (in_round.ruled_points, in_round.strangers) if in_round else ({}, ())
         subtasks, desk = self.contest.subtasks, self._desk
         if in_round and not any(each.points for each in subtasks):
             subtasks = on_ioai_scale(self.referee, desk.splits)
-        overruled = {each.entrant: each.points for each in rulings if each.points is not None}
         rows = with_points([each.row for each in graded], subtasks, [*overruled, *strangers])
         rows = [_ruled(row, overruled.get(row.solution)) for row in rows]
         keys = {each.row.solution: each.key for each in graded}
@@ -199,30 +199,27 @@ class Grader:
         files: Mapping[str, str],
         executor: Executor,
         listener: Listener,
-    ) -> list[Graded]:
+    ) -> tuple[list[Graded], set[str]]:
+        """Also gives the starters' fingerprints. They are run only if they may explain a copy."""
+        desk, given = self._desk, self._desk.handout.code
         width = min(self._options.jobs or executor.capacity, executor.capacity)
+        seen, starters = set[str](), list[Future[set[str]]]()
         with ThreadPoolExecutor(width) as pool:
-            futures = [
-                pool.submit(self._desk.grade, each, files.get(each.name), executor)
-                for each in hand_ins
-            ]
+            entrants = [pool.submit(desk.grade, h, files.get(h.name), executor) for h in hand_ins]
             try:
-                for done, future in enumerate(as_finished(futures), 1):
-                    future.result()
-                    listener.stage(f"{self.contest.name}: {done} of {len(futures)} graded")
+                for done, future in enumerate(as_finished(entrants), 1):
+                    own = future.result().fingerprints - given.fingerprints
+                    if own & seen and not starters:  # They fill the cores that the last ones leave.
+                        of_starter = functools.partial(desk.fingerprints_of, executor=executor)
+                        starters = [pool.submit(of_starter, each) for each in given.starters]
+                    seen |= own
+                    listener.stage(f"{self.contest.name}: {done} of {len(entrants)} graded")
+                explained = given.fingerprints.union(*(f.result() for f in as_finished(starters)))
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 executor.close()
                 raise
-        return [future.result() for future in futures]
-
-    def _alike(self, graded: Sequence[Graded], executor: Executor) -> list[list[str]]:
-        """The starters are run only if there is something for them to explain."""
-        counts = Counter(each for entrant in graded for each in entrant.fingerprints)
-        explained = set(self._desk.handout.code.fingerprints)
-        if any(count > 1 for each, count in counts.items() if each not in explained):
-            explained |= self._desk.fingerprints_of_starters(executor)
-        return groups_alike({each.row.solution: each.fingerprints - explained for each in graded})
+        return [future.result() for future in entrants], explained
 
     def _for_pages(self, rows: Sequence[GradeRow], reports: Path) -> list[GradeRow]:
         folders = [*self.referee.private, self.contest.plugin.folder, self._source.folder]
@@ -237,10 +234,13 @@ def _ruled(row: GradeRow, points: float | None) -> GradeRow:
     return row if points is None else row.model_copy(update={"points": points, "notes": notes})
 
 
-def _for_coach(graded: Sequence[Graded], alike: Sequence[Sequence[str]]) -> list[str]:
+def _for_coach(
+    graded: Sequence[Graded], alike: Sequence[Sequence[str]], overruled: Collection[str]
+) -> list[str]:
     concerned = defaultdict(list)
     for each in graded:
-        if matter := each.doubt or each.plugin_fault:
+        is_settled = each.doubt == CHOOSE and each.row.solution in overruled
+        if not is_settled and (matter := each.doubt or each.plugin_fault):
             concerned[matter.rstrip(".")].append(each.row.solution)
         if each.row.late:
             concerned["The export marks some as late"].append(each.row.solution)

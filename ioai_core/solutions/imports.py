@@ -43,8 +43,13 @@ def parse(source: str) -> ast.Module:
     return _parsed(source) or ast.Module([], [])
 
 
-def imports_of(source: str, package: str = "") -> Iterator[tuple[str, int]]:
+@functools.lru_cache(256)
+def imports_of(source: str, package: str = "") -> tuple[tuple[str, int], ...]:
     """Each module that may be meant, with its line. `from a import b` may mean a.b."""
+    return tuple(_imports_in(source, package))
+
+
+def _imports_in(source: str, package: str) -> Iterator[tuple[str, int]]:
     for node in ast.walk(parse(source)):
         match node:
             case ast.Import(names=names):

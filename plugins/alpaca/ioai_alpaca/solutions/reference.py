@@ -15,7 +15,7 @@ Array = np.typing.NDArray[Any]
 MAX_FEATURES = 100
 SAMPLE_ROWS = (1_000, 20_000)  # The larger is needed only under strong noise.
 SPIKE = 5  # Noise almost never strays this many standard deviations.
-BLOCK_ROWS = 64  # A block stays in the processor's cache while it is read twice.
+BLOCK_ROWS = 256  # A block stays in the processor's cache while it is read twice.
 
 
 def ioai_features() -> "GroupFeatures":
