@@ -3,11 +3,12 @@
 A solution's own failure is not among them: it is a result, and goes in the run record.
 """
 
+import contextlib
 import difflib
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _OURS = re.compile(r"[\\/](ioai_core|pluggy|importlib)[\\/]|contextlib.py|<frozen")
 
@@ -61,6 +62,19 @@ def count_of(faults: Iterable[str]) -> int:
     """With those that `listed` only counted."""
     rests = (re.fullmatch(r"The same goes for ([\d,]+) more\.", fault) for fault in faults)
     return sum(int(rest[1].replace(",", "")) if rest else 1 for rest in rests)
+
+
+@contextlib.contextmanager
+def blaming(
+    culprit: str, kind: type[IoaiError] = PluginError, but_for: tuple[type[Exception], ...] = ()
+) -> Iterator[None]:
+    """Around a plugin's code, so that whatever it raises becomes a short error."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, (IoaiError, *but_for)):
+            raise
+        raise kind(f"{culprit} failed. {in_a_line(error)}") from error
 
 
 def in_a_line(error: BaseException) -> str:

@@ -1,10 +1,11 @@
 """Writes the tables of a contest that has only a folder for each class."""
 
+import functools
 import posixpath
 import re
 import shutil
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,8 +35,6 @@ class ClassFolders:
     parents: dict[str, str]
     """For each role, the folder whose folders are the classes."""
     test_folder: str | None
-    readable: set[str] = field(default_factory=set)
-    """Those of the labelled files that were found to open."""
 
     @classmethod
     def find(cls, folder: Path, names: list[str], given: dict[str, str]) -> "ClassFolders | None":
@@ -54,12 +53,21 @@ class ClassFolders:
         chosen = {role: found[0] for role, found in roles.items() if set(found) & set(parents)}
         return cls(folder, names, chosen, given.get("test")) if "train" in chosen else None
 
+    @functools.cached_property
+    def readable(self) -> set[str]:
+        """The labelled files, which have all been found to open."""
+        return {path for table in self._by_role.values() for path in table[PATH]}
+
+    @functools.cached_property
+    def _by_role(self) -> dict[str, pd.DataFrame]:
+        return {role: self._labelled(parent) for role, parent in self.parents.items()}
+
     def write_tables(
         self, staged: Path, files: ContestFiles, flags: Flags
     ) -> tuple[Flags, dict[str, str]]:
         """Returns the flags that fit the tables, and what to tell the user."""
         sample = Sample.read(files.sample, flags.encoding)
-        labelled = {role: self._labelled(parent) for role, parent in self.parents.items()}
+        labelled = {role: table.copy() for role, table in self._by_role.items()}
         self._require_known_classes(labelled)
         test = self._unlabelled(labelled, sample, files, flags)
         hidden = labelled.pop("test", None)
@@ -113,7 +121,6 @@ class ClassFolders:
         table = pd.DataFrame({PATH: list(labels), TARGET: list(labels.values())})
         table = table[(kinds := table[PATH].map(kind_of)) == kinds.mode()[0]]
         table = table[~table[PATH].isin(unreadable(self.folder, table[PATH]))]
-        self.readable.update(table[PATH])
         return table.sample(frac=1, random_state=0, ignore_index=True)
 
     def _require_known_classes(self, labelled: dict[str, pd.DataFrame]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ioai_core.authoring.files import Flags
 from ioai_core.authoring.rendering import names_for, write_rendered
-from ioai_core.errors import IoaiError, PluginError, UsageError, in_a_line
+from ioai_core.errors import UsageError, blaming
 from ioai_core.listener import Listener
 from ioai_core.plugins.manager import Manager
 from ioai_core.sandbox.client import scratch_folder
@@ -40,12 +40,8 @@ def new_plugin(
 
             decisions, failed = from_files(draft, source, flags, listener)
         else:
-            try:
+            with blaming(f"The template {template}", but_for=(OSError,)):
                 write_template(draft)
-            except (IoaiError, OSError):
-                raise
-            except Exception as error:
-                raise PluginError(f"The template {template} failed. {in_a_line(error)}") from error
             decisions, failed = {"Template": template}, []
             if (draft / "practice.py").exists():
                 decisions["Data"] = "made up by practice.py, until there is a data/ folder"

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ioai_core.errors import IoaiError, PluginError, in_a_line
+from ioai_core.errors import PluginError, blaming
 from ioai_core.exploring import (
     classes,
     columns,
@@ -39,13 +39,9 @@ def findings_in(
 
 
 def _found_by(name: str, search: Search, view: View) -> list[Finding]:
-    try:
+    with blaming(f"The search {name}"):
         given = search(view) or ()
         found = [given] if isinstance(given, Finding) else list(filter(None, given))
-    except Exception as error:
-        if name in SEARCHES or isinstance(error, IoaiError):
-            raise
-        raise PluginError(f"The search {name} failed. {in_a_line(error)}") from error
     if not all(isinstance(each, Finding) for each in found):
         raise PluginError(f"The search {name} must give Findings.")
     return found

@@ -83,7 +83,7 @@ class ArrayFiles:
         X, y = self.dataset.X_train, np.load(self.by_role["y_train"])
         arrays = {"X_train": X[fold.train], "y_train": y[fold.train]}
         if fold.held_out is None:  # Some of the training rows stand in for the validation set.
-            rows = fold.stand_ins(len(ids))
+            rows = fold.shown_as_validation(len(ids))
             arrays |= {"X_valid": X[rows], "y_valid": y[rows]}
         paths = []
         for role, array in (arrays | {"X_test": fold.held_out_inputs(self.dataset)}).items():

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pluggy
 
-from ioai_core.errors import IoaiError, PluginError, UsageError, in_a_line, suggestion
+from ioai_core.errors import PluginError, UsageError, blaming, suggestion
 from ioai_core.hooks import hook_names, hooks_in
 from ioai_core.hookspecs import ExtensionHooks, ProblemHooks
 from ioai_core.plugins.discovery import entry_points
@@ -48,12 +48,8 @@ class Manager(pluggy.PluginManager):
 
     def named(self, kind: Kind) -> dict[str, Callable[..., Any]]:
         """All that the extensions offer of one kind, the built-in ones first."""
-        try:
+        with blaming(f"An extension's ioai_{kind}"):
             offers = [dict(offer) for offer in getattr(self.hook, f"ioai_{kind}")()]
-        except IoaiError:
-            raise
-        except Exception as error:
-            raise PluginError(f"An extension's ioai_{kind} failed. {in_a_line(error)}") from error
         things: dict[str, Callable[..., Any]] = {}
         for offer in reversed(offers):
             if twice := things.keys() & offer.keys():

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ioai_core.errors import DataError, IoaiError, PluginError, in_a_line
+from ioai_core.errors import DataError, PluginError, blaming
 from ioai_core.hooks import call, hooks_in
 from ioai_core.hookspecs import SolutionHooks
 from ioai_core.plugins.discovery import Location, locate
@@ -163,15 +163,9 @@ class Plugin:
             )
         return result
 
-    @contextlib.contextmanager
-    def _blame(self, doing: str) -> Iterator[None]:
-        try:
-            yield
-        except IoaiError:
-            raise
-        except Exception as error:
-            kind = DataError if doing == "ioai_load_data" else PluginError
-            raise kind(f"{self.name}: {doing} failed. {in_a_line(error)}") from error
+    def _blame(self, doing: str) -> AbstractContextManager[None]:
+        kind = DataError if doing == "ioai_load_data" else PluginError
+        return blaming(f"{self.name}: {doing}", kind)
 
 
 def _import(location: Location) -> ModuleType:

@@ -117,7 +117,7 @@ def fold_notes(solution: Solution, allowed: Mapping[str, str]) -> list[str]:
     withheld = [name for name, twin in solution.stand_ins.items() if twin is None]
     data = [n for n in solution.files if n not in withheld and not n.lower().endswith(_NO_DATA)]
     data += [place for place, path in allowed.items() if place != path]
-    data += [f"a fitted {name}" for name in solution.fitted]
+    data += [f"a fitted {solution.fitted}"] * bool(solution.fitted)
     notes = [f"The folds do not get {some(withheld)}, which holds training labels."] * bool(
         withheld
     )

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, in_a_line, some
+from ioai_core.errors import InvalidSubmission, IoaiError, PluginError, blaming, some
 from ioai_core.predictions import certain, parsed
 from ioai_core.referee.contest import Contest
 from ioai_core.sandbox.client import scratch_folder
@@ -138,12 +138,8 @@ def _read(contest: Contest, expected: dict[str, Expected], path: Path) -> dict[s
 
 
 def _by_plugin(function: Callable[..., Read], *arguments: object) -> Read:
-    try:
+    with blaming("The submission's format", but_for=(OSError,)):
         return function(*arguments)
-    except (IoaiError, OSError):
-        raise
-    except Exception as error:
-        raise PluginError(f"The submission's format failed. {in_a_line(error)}") from error
 
 
 def _mark(
@@ -224,16 +220,17 @@ def score(scorer: Scorer, truth: Array, predictions: Predictions, expected: Expe
     except IoaiError:
         raise
     except Exception as error:
-        try:
-            if not scorer.of_inputs:  # Or there is no perfect answer to try it on.
-                scorer(truth, certain(truth, expected))
-        except Exception:
-            raise PluginError(f"The scorer failed. {in_a_line(error)}") from error
+        _require_sound(scorer, truth, expected)
         reason = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InvalidSubmission([f"{scorer.name} refuses the predictions: {reason}."]) from None
     if not math.isfinite(value):
-        with np.errstate(all="ignore"):
-            if not scorer.of_inputs and math.isnan(scorer(truth, certain(truth, expected))):
-                raise PluginError(f"The {scorer.name} of the true labels themselves is NaN.")
+        _require_sound(scorer, truth, expected)
         raise InvalidSubmission([f"The {scorer.name} of these predictions is {value}."])
     return value
+
+
+def _require_sound(scorer: Scorer, truth: Array, expected: Expected) -> None:
+    """A scorer of inputs has no perfect answer to be tried on."""
+    with blaming("The scorer"), np.errstate(all="ignore"):
+        if not scorer.of_inputs and math.isnan(scorer(truth, certain(truth, expected))):
+            raise PluginError(f"The {scorer.name} of the true labels themselves is NaN.")

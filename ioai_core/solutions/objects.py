@@ -34,7 +34,7 @@ def from_objects(objects: dict[str, Any], private: Sequence[Path]) -> Solution:
         cells,
         helpers,
         own_bytes=len(pickled),
-        fitted=tuple(fitted),
+        fitted=next(iter(fitted), None),
     )
 
 
@@ -88,5 +88,5 @@ def _pickle(objects: dict[str, Any]) -> tuple[bytes, set[str], list[CodeType], l
         buffer.getvalue(),
         {m for m in modules if not m.startswith("cloudpickle")},
         functions,
-        fitted[:1],
+        fitted,
     )

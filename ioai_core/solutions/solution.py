@@ -32,7 +32,7 @@ class Solution:
     """For a notebook of hooks, the names that are set in cells which are not run."""
     refusal: Failure | None = None
     """Why it cannot be run at all."""
-    fitted: tuple[str, ...] = ()
+    fitted: str | None = None
     """The class of a model among its live objects that was fitted, and could not be cloned."""
     own_bytes: int = 0
     """Of the file that is run, with a notebook's outputs."""

@@ -99,7 +99,7 @@ class TableFiles:
             self._as_written(labels.table).save_rows(self._in(folder, labels.table), rows)
         if self.valid and fold.held_out is None:
             # Its own rows are the held-out ones, so some of the training rows stand in for them.
-            rows = fold.stand_ins(len(ids)).tolist()
+            rows = fold.shown_as_validation(len(ids)).tolist()
             blank = {name_key(name): [""] * len(rows) for name in self.valid.layout.names}
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
             columns = blank | known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))

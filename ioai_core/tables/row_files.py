@@ -94,7 +94,7 @@ class RowFiles:
                 source = self._column("valid" if is_valid else "train", column)
                 moved(self._like_test(column, size), source, held_out)
             elif role == "valid" and is_valid:
-                rows = fold.stand_ins(size)
+                rows = fold.shown_as_validation(size)
                 moved(self._as_valid(column, rows.tolist()), self._column("train", column), rows)
             else:
                 kept = each.paths if role == "valid" else [each.paths[row] for row in fold.train]

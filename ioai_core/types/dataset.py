@@ -147,7 +147,7 @@ class Fold:
             return self.X_held_out
         return dataset.X_valid if self.held_out is None else take(dataset.X_train, self.held_out)
 
-    def stand_ins(self, count: int) -> Array:
+    def shown_as_validation(self, count: int) -> Array:
         """Training rows for a program to find in place of a validation set that is held out."""
         return np.sort(np.random.default_rng(0).permutation(self.train)[:count])
 
