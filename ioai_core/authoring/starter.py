@@ -14,6 +14,7 @@ from ioai_core.quoting import command_line
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.referee import Referee
 from ioai_core.solutions.files import SUFFIXES, cells_of
+from ioai_core.solutions.fingerprints import stamped
 from ioai_core.types.dataset import is_table
 from ioai_core.types.problem import BoundedModel
 from ioai_core.types.subtasks import Question
@@ -84,7 +85,7 @@ def starter_cells(
         )
     else:
         inputs, code = _inputs_in_words(contest), render("starter/hooks.py", **_baseline(contest))
-    about = render("starter/about.txt", contest=contest, inputs=inputs)
+    about, code = render("starter/about.txt", contest=contest, inputs=inputs), stamped(code)
     if file.suffix.lower() == ".py":
         return [Cell(render("starter/script.py", about=about, code=code, command=command))]
     # The statement stays text, whatever it holds.

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from ioai_core.contract.breakers import HELD_BACK, rule_breakers
 from ioai_core.contract.cheats import LOOKED_UP, Cheats, nearby
@@ -91,7 +92,9 @@ def no_input_gives_away_the_label(subject: Subject) -> None:
         if not is_table(X := dataset.X_train):
             continue
         if dataset.training_only is not None:  # It may hold the dates or the series.
-            X = X.assign(**{n: c.to_numpy() for n, c in dataset.training_only.items()})
+            X = pd.DataFrame(
+                {n: c.to_numpy() for t in (X, dataset.training_only) for n, c in t.items()}
+            )
         for name, y in itertools.product(dataset.X_train, dataset.y_train.reshape(len(X), -1).T):
             if where := nearby(X, name, y):
                 raise Broken(f"{name} holds each row's label, {where}. {_DROP}")

@@ -32,7 +32,8 @@ def digest_of_entry(content: Solution | Path) -> str:
     if isinstance(content, Path):
         return digest(content.name, file_digest(content, remember=False))
     files: dict[str, str | bytes] = {**content.written, **content.helpers, **content.files}
-    return digest(repr(content.refusal), str(content.own_bytes), *files, *files.values())
+    about = repr(content.refusal), str(content.own_bytes), *content.folders
+    return digest(*about, *files, *files.values())
 
 
 def _of_split(split: Split) -> Iterator[str]:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
-from ioai_core.errors import DataError, MachineError, PluginError, UsageError
+from ioai_core.errors import DataError, MachineError, PluginError, UsageError, some
 from ioai_core.grading.conditions import conditions_of, digest_of_entry
 from ioai_core.grading.discretion import without_its_words
-from ioai_core.grading.entry import Handout, NeedsRuling, Picker
+from ioai_core.grading.entry import Entry, Handout, NeedsRuling, Picker
 from ioai_core.grading.exports import HandIn
-from ioai_core.grading.likeness import are_the_same, prediction_fingerprints
+from ioai_core.grading.likeness import are_the_same, is_placeholder, prediction_fingerprints
 from ioai_core.grading.machine import doubt_about
 from ioai_core.grading.node import Refused
 from ioai_core.jobs.verdicts import measurements_of
+from ioai_core.jobs.workplace import HANDOUT_FOLDER
 from ioai_core.listener import Silent
 from ioai_core.referee.answers import Usage
 from ioai_core.referee.marking import Mark
@@ -33,6 +34,11 @@ from ioai_core.types.records import Failure
 _OUR_FAULT = "The problem's scorer or reader failed on it. The coach has been told."
 _UNREADABLE = "A file that could not be read was passed over for another. See the row"
 _GUESSED = "Several files were taken for one student's, by their names alone. See the row"
+_APART = "Other work, which may be newer or another student's, was passed over. See the row"
+_UNCHECKED = (
+    "Finished files are ranked with no check of the rules on features, labels and the model. "
+    "Problem(code_only=True) refuses them"
+)
 CHOOSE = "Several files could count. Keep one, or name it in a round's [[ruling]]"
 
 
@@ -54,7 +60,8 @@ class Graded:
     """Where its outputs are stored."""
     confined: bool = True
     fingerprints: set[str] = field(default_factory=set)
-    doubt: str | None = None
+    doubts: Sequence[str] = ()
+    """What the coach should look into."""
     plugin_fault: str | None = None
 
 
@@ -76,12 +83,18 @@ class Desk:
         )
         name = contest.submission.file_name
         self._picker = Picker(
-            handout, name, takes_files, not self.on_folds, self._reads, contest.wanted
+            handout,
+            name,
+            takes_files,
+            not self.on_folds,
+            self._reads,
+            self._is_older_sample,
+            contest.wanted,
         )
 
     def grade(self, hand_in: HandIn, ruled: str | None, executor: Executor) -> Graded:
         """Whatever one entrant sets off costs only its row. A fault of the machine is raised."""
-        name, about = hand_in.name, dict[str, object]()
+        name, late, about = hand_in.name, hand_in.late_files, dict[str, object]()
         try:
             with scratch_folder() as folder:
                 picker = self._picker
@@ -95,12 +108,14 @@ class Desk:
                 entry = self._picker.entry_in(unpacked, name, ruled and hand_in.own_name_of(ruled))
                 about = {"graded": entry.name, "ignored": entry.ignored}
                 graded = self._judged(name, entry.content, executor)
-                if entry.unreadable or (entry.ignored and hand_in.is_guessed):
-                    doubt = _UNREADABLE if entry.unreadable else _GUESSED
-                    graded = replace(graded, doubt=graded.doubt or doubt)
+                graded = replace(
+                    graded, doubts=[*graded.doubts, *_doubts_on(entry, hand_in, ruled)]
+                )
+                if isinstance(entry.content, Path):  # Code may use any file that came with it.
+                    late = [each for each in late if entry.name.partition("/")[0] == each]
         except NeedsRuling as error:
             about = {"ignored": error.candidates}
-            graded = replace(self._failed(name, NEEDS_RULING, error), doubt=CHOOSE)
+            graded = replace(self._failed(name, NEEDS_RULING, error), doubts=[CHOOSE])
         except Refused as error:
             graded = self._failed(name, NOT_RUN, error)
         except DataError as error:
@@ -110,8 +125,8 @@ class Desk:
         except Exception as error:
             fault = str(error) if isinstance(error, PluginError) else repr(error)[:300]
             graded = replace(self._failed(name, "cannot be graded", _OUR_FAULT), plugin_fault=fault)
-        about["notes"] = graded.row.notes + ["The export marks it as late."] * hand_in.is_late
-        about["late"] = hand_in.is_late
+        about["notes"] = graded.row.notes + [f"The export marks {some(late)} as late."] * bool(late)
+        about["late"] = bool(late)
         return replace(graded, row=graded.row.model_copy(update=about))
 
     def marks_of(self, key: str) -> list[Mark]:
@@ -131,8 +146,10 @@ class Desk:
         key = digest(self._conditions, executor.libraries, name, digest_of_entry(content))
         stored = None if self._again else self._store.load(key)
         result, attempts = stored or self._run(name, content, executor)
-        doubts = (doubt_about(each.failure, self.referee.terms.rules) for each in attempts)
-        if doubt := next(filter(None, doubts), None):
+        rules = self.referee.terms.rules
+        if doubts := [doubt for each in attempts if (doubt := doubt_about(each.failure, rules))][
+            :1
+        ]:
             self._store.forget(key)
         elif keep and not stored:
             self._store.save(key, result, attempts)
@@ -143,12 +160,15 @@ class Desk:
             row = row.model_copy(update={"public_score": public})
         if isinstance(content, Path):  # Its name is no fault, and the row shows it.
             row = row.model_copy(update={"notes": []})
+            if (rule := rules.against_programs) and not row.error:
+                row.notes.append(f"A finished file cannot be checked against the rule: {rule}.")
+                doubts.append(_UNCHECKED)
         has_model = self._picker.wanted.model_file in getattr(content, "files", ())
         fingerprints = set(prediction_fingerprints(self.referee.contest, score))
         if isinstance(content, Solution) and content.source.strip() and not has_model:
             fingerprints.add(code_fingerprint(content))
         row = without_its_words(row) if self._has_hidden_inputs else row
-        return Graded(row, key, result.confined, fingerprints, doubt)
+        return Graded(row, key, result.confined, fingerprints, doubts)
 
     def _run(
         self, name: str, content: Solution | Path, executor: Executor
@@ -174,6 +194,12 @@ class Desk:
             return not score.failure and not are_the_same(score, self._sample_score)
         except PluginError:
             return False
+
+    def _is_older_sample(self, file: Path) -> bool:
+        """A handout's, which may have other subtasks or answers than today's."""
+        if file.parts[-2:] != (HANDOUT_FOLDER, self.referee.splitter.sample_name):
+            return False
+        return not self._reads(file) or is_placeholder(self.referee.judge_file(file))
 
     @functools.cached_property
     def _sample_score(self) -> Score:
@@ -206,3 +232,11 @@ class Desk:
             notes=score.notes + result.notes,
             feedback=Path(page_name(result.solution)),
         )
+
+
+def _doubts_on(entry: Entry, hand_in: HandIn, ruled: str | None) -> list[str]:
+    if entry.unreadable:
+        return [_UNREADABLE]
+    if entry.ignored and hand_in.is_guessed:
+        return [_GUESSED]
+    return [_APART] * (entry.has_other_work and ruled is None)

@@ -29,6 +29,8 @@ class Entry:
     """The other files that might have been meant."""
     unreadable: list[str]
     """Those of them that are no submission, or could not be opened."""
+    has_other_work: bool
+    """Whether a program was passed over that does not seem to be the entry's source."""
 
 
 class NeedsRuling(DataError):
@@ -74,6 +76,7 @@ class Picker:
     """False on the folds, where only code can run."""
     reads: Callable[[Path], bool]
     """Whether a file answers any subtask, and otherwise than the sample does."""
+    is_older_sample: Callable[[Path], bool]
     wanted: Wanted
 
     def stays_closed(self, archive: Path) -> bool:
@@ -125,7 +128,15 @@ class Picker:
         content = (
             bundled(file, code[file], without_runs(unpacked.beside(file))) if file in code else file
         )
-        return Entry(names[file], content, ignored, unreadable)
+        programs = [each for each in choices.programs if each != file]
+        has_other_work = not all(self._may_have_written(p, code[p], file) for p in programs)
+        return Entry(names[file], content, ignored, unreadable, has_other_work)
+
+    def _may_have_written(self, path: Path, program: Solution, file: Path) -> bool:
+        is_usual = file.name.lower() == self.submission_name.lower()
+        is_linked = is_usual or file.stem == path.stem or file.stem in program.all_code
+        is_near = path.parent in file.parents or file.parent in path.parents
+        return is_linked and is_near
 
     def _first_kind(self, code: Choices, tables: list[Path]) -> list[Path]:
         tables = tables * self.takes_files
@@ -138,7 +149,7 @@ class Picker:
             file
             for file in names
             if file.suffix.lower() in (TABLE_SUFFIXES if wanted in TABLE_SUFFIXES else (wanted,))
-            and not self.handout.has_data(file)
+            and not (self.handout.has_data(file) or self.is_older_sample(file))
             and not any(name.startswith(f"{names[file]}/") for name in names.values())
         ]
 

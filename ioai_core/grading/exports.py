@@ -14,7 +14,8 @@ from ioai_core.errors import DataError, UsageError
 from ioai_core.files.finding import is_stray
 from ioai_core.grading.layouts import Owner, by_dashes, by_platform, without_copy_marks
 from ioai_core.referee.public import is_named_as_sample
-from ioai_core.solutions.folders import files_in
+from ioai_core.solutions.choosing import MAIN_NAMES
+from ioai_core.solutions.folders import files_in, folders_beside
 from ioai_core.solutions.unpacking import BAD_ZIP, Member, members_of
 
 _GO_TOGETHER = (".ipynb", ".py", ".csv")
@@ -39,35 +40,40 @@ class HandIn:
     number: str
     parts: tuple[tuple[_Item, str], ...]
     """Each with the name that it has in the hand-in."""
-    is_late: bool = False
+    late: frozenset[str] = frozenset()
+    """The export's names for the parts that it marks so."""
     is_guessed: bool = False
     """Whether only a likeness of names holds its parts together."""
 
     def own_name_of(self, file: str) -> str:
         """A ruling may name a file as the export does."""
-        taken = Counter(name for _, name in self.parts)
-        return next(
-            (n for item, n in self.parts if item.name == file and n and taken[n] == 1), file
-        )
+        return next((n for item, n in self._named_parts() if item.name == file and n), file)
+
+    @property
+    def late_files(self) -> list[str]:
+        return [own for item, own in self._named_parts() if item.name in self.late]
 
     def members(self) -> Iterator[Member]:
-        taken = Counter(name for _, name in self.parts)
-        for item, name in self.parts:
-            own = item.name if name and taken[name] > 1 else name
+        for item, own in self._named_parts():
             for member in item.members():
                 yield replace(member, name=PurePosixPath(own, *member.name.parts[1:]))
+
+    def _named_parts(self) -> list[tuple[_Item, str]]:
+        """Two that the student called the same keep the export's names."""
+        taken = Counter(name for _, name in self.parts)
+        return [(item, item.name if n and taken[n] > 1 else n) for item, n in self.parts]
 
 
 def merged(name: str, hand_ins: Sequence[HandIn]) -> HandIn:
     if len(hand_ins) == 1:
         return replace(hand_ins[0], name=name)
     parts = tuple((item, own or item.name) for each in hand_ins for item, own in each.parts)
-    return HandIn(name, name, "", parts, any(each.is_late for each in hand_ins))
+    return HandIn(name, name, "", parts, frozenset(n for each in hand_ins for n in each.late))
 
 
 @contextlib.contextmanager
 def opened(
-    source: Path, ours: Collection[Path], is_known: Callable[[str], bool] = lambda name: False
+    source: Path, ours: Collection[Path], is_known: Callable[[str], bool] | None = None
 ) -> Iterator[list[HandIn]]:
     """`ours` are our own output, data and answers, which may lie among the entrants."""
     if not source.exists():
@@ -92,9 +98,28 @@ def opened(
                 ) from None
             # A zip of a folder has that folder at its top.
             if len(items) == 1 and items[0].is_folder and not _owners(items):
-                members = [(m, PurePosixPath(*m.name.parts[1:])) for m in items[0].members()]
-                items = _items_among([replace(member, name=name) for member, name in members])
-        yield _hand_ins(items, is_known)
+                items = _inside(items[0])
+        if is_known:
+            items = [own for item in items for own in _ungrouped(item, is_known)]
+        yield _hand_ins(items, is_known or (lambda name: False))
+
+
+def _inside(folder: _Item) -> list[_Item]:
+    members = folder.members()
+    return _items_among([replace(m, name=PurePosixPath(*m.name.parts[1:])) for m in members])
+
+
+def _ungrouped(item: _Item, is_known: Callable[[str], bool]) -> list[_Item]:
+    """A folder such as 9A is opened where the roster has its students, and not its own name."""
+    if item.is_folder and not is_known(item.name) and not _owners([item]):
+        with contextlib.suppress(DataError):  # It is a link, which its row will say.
+            inside = _inside(item)
+            names = {
+                each.name if each.is_folder else PurePosixPath(each.name).stem for each in inside
+            }
+            if sum(map(is_known, names)) > 1:
+                return inside
+    return [item]
 
 
 def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandIn]:
@@ -102,6 +127,8 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
     owners = _owners(items) or by_dashes(files, is_known)
     paths = (PurePosixPath(name) for name in files if name not in owners)
     stems = Counter(path.stem for path in paths if path.suffix.lower() in _GO_TOGETHER)
+    for usual in MAIN_NAMES if owners else ():  # Two students may each have left their name out.
+        del stems[usual]
     own = defaultdict(list)
     for item in items:
         path = PurePosixPath(item.name)
@@ -123,7 +150,7 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
             student,
             number,
             tuple((item, owner.file) for item, owner in parts),
-            any(owner.is_late for _, owner in parts),
+            frozenset(item.name for item, owner in parts if owner.is_late),
             len(parts) > 1 and parts[0][1].is_guessed and not is_known(student),
         )
         for (name, student, number), parts in own.items()
@@ -151,9 +178,16 @@ def _items_in(folder: Path, ours: Collection[Path]) -> list[_Item]:
 def _members_at(top: Path) -> Iterator[Member]:
     if top.is_symlink() or not (top.is_dir() or top.is_file()):
         raise DataError("It is a link or a device, and not a plain file.")
+
+    def name_of(path: Path) -> PurePosixPath:
+        return PurePosixPath(*map(_name_of, path.relative_to(top.parent).parts))
+
+    files = []
     for path in files_in(top) if top.is_dir() else [top]:
-        name = PurePosixPath(*map(_name_of, path.relative_to(top.parent).parts))
-        yield Member(name, path.stat().st_size, functools.partial(io.FileIO, path))
+        files.append(path)
+        yield Member(name_of(path), path.stat().st_size, functools.partial(io.FileIO, path))
+    for folder in folders_beside(files) if top.is_dir() else ():
+        yield Member.for_folder(name_of(folder))
 
 
 def _items_among(members: Sequence[Member]) -> list[_Item]:

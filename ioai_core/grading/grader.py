@@ -239,9 +239,9 @@ def _for_coach(
 ) -> list[str]:
     concerned = defaultdict(list)
     for each in graded:
-        is_settled = each.doubt == CHOOSE and each.row.solution in overruled
-        if not is_settled and (matter := each.doubt or each.plugin_fault):
-            concerned[matter.rstrip(".")].append(each.row.solution)
+        for matter in filter(None, [*each.doubts, each.plugin_fault]):
+            if matter != CHOOSE or each.row.solution not in overruled:
+                concerned[matter.rstrip(".")].append(each.row.solution)
         if each.row.late:
             concerned["The export marks some as late"].append(each.row.solution)
     lines = [f"{matter}. It concerns {some(names, 20)}." for matter, names in concerned.items()]

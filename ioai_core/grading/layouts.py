@@ -54,8 +54,8 @@ def by_dashes(files: Collection[str], is_known: Callable[[str], bool]) -> dict[s
         parts = (stem := without_copy_marks(PurePosixPath(name).stem)).split(" - ")
         if len(parts) > 1 and not is_known(stem):
             sides[name] = parts[0].strip(), parts[-1].strip()
-    if 2 * len(sides) <= len(files):
-        return {}
+    if 2 * len(sides) <= len(files):  # Then only a roster can tell a name from a title.
+        sides = {name: pair for name, pair in sides.items() if any(map(is_known, pair))}
     counts = Counter(side for pair in sides.values() for side in pair)
     more_firsts = len({pair[0] for pair in sides.values()}) > len({p[1] for p in sides.values()})
 

@@ -35,6 +35,12 @@ def are_the_same(first: Score, second: Score) -> bool:
     return True
 
 
+def is_placeholder(score: Score) -> bool:
+    """Whether each subtask has one answer in all its rows, as in a sample."""
+    marks = (mark for mark, *_ in score.marks_by_subtask.values() if mark.predictions is not None)
+    return all(_is_constant(_all_rows(mark)) for mark in marks)
+
+
 def _all_rows(mark: Mark) -> Array:
     return np.asarray(mark.predictions if mark.given is None else mark.given)
 

@@ -22,7 +22,7 @@ _OF_THE_DISK = re.compile(
     r"No space left|not enough space|quota exceeded|File too large|requested and \d+ written"
     r"|without a result|SIGBUS|SIGXFSZ"
 )
-_ABSENT = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+_ABSENT = re.compile(r"ModuleNotFoundError: No module named '(?!google')(\w+)'")  # Not Colab's.
 
 
 def libraries_here() -> str:

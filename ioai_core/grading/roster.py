@@ -1,5 +1,6 @@
 """Who is who across a round's exports. A name that fits nobody, or two people, is not guessed."""
 
+import difflib
 import itertools
 import re
 import unicodedata
@@ -13,8 +14,11 @@ from ioai_core.tables.reader import column_names, read_table
 
 MAX_WORDS = 4
 _NOT_A_STUDENTS = re.compile(
-    r"(?i)teacher|coach|prof(?!il)"
+    r"(?i)teacher|coach|prof(?!il)|mentor|tutor|trainer|antrenor|parent|guardian|partner"
     r"|^(?!.*(mail|login|user)).*(class|clas[aă]|grade|group|team|school|city|town)"
+)
+_A_STUDENTS_OWN = re.compile(
+    r"(?i)mail|login|user|account|alias|nick|handle|spelling|name|\b(id|aka)\b|moodle|canvas"
 )
 _WITH_STROKES = str.maketrans("łøđħı", "lodhi")
 
@@ -22,6 +26,19 @@ _WITH_STROKES = str.maketrans("łøđħı", "lodhi")
 def _words(name: str) -> list[str]:
     bare = unicodedata.normalize("NFKD", name.casefold()).translate(_WITH_STROKES)
     return re.findall(r"[^\W_]+", "".join(c for c in bare if not unicodedata.combining(c)))
+
+
+def _may_be_own(cell: str, column: str, name: str) -> bool:
+    """Under an unknown heading, a name that is unlike the student's may be anyone's."""
+    if _A_STUDENTS_OWN.search(column) or re.fullmatch(r"\S*[\d@]\S*", cell):
+        return True
+    ours, theirs = sorted(_words(name)), sorted(_words(cell))
+    if len(theirs) == 1 and any(word in theirs[0] for word in ours if len(word) > 2):
+        return True
+    fewer, more = sorted((ours, theirs), key=len)
+    return all(
+        difflib.get_close_matches(w, more) or w in (m[: len(w)] for m in more) for w in fewer
+    )
 
 
 class Roster:
@@ -35,6 +52,8 @@ class Roster:
         """For each person that such a name may mean: that name, by problem."""
         self.joined: list[str] = []
         """With no file: the spellings that were taken for one student's."""
+        self._unused: dict[str, str] = {}
+        """For each cell that was not taken for a spelling, its column."""
         self._as_written: dict[str, set[str]] = defaultdict(set)
         self._in_any_order: dict[str, set[str]] = defaultdict(set)
 
@@ -53,7 +72,9 @@ class Roster:
         for row, cells in frame.iterrows():
             name = cells["name"] if counts[cells["name"]] == 1 else f"{cells['name']} (row {row})"
             # A number, such as a year at school, could equal a file's name by chance.
-            others = [cell for cell in cells.dropna() if not re.fullmatch(r"[1-9]\d{,2}", cell)]
+            given = {n: c for n, c in cells.dropna().items() if not re.fullmatch(r"[1-9]\d{,2}", c)}
+            others = [c for n, c in given.items() if _may_be_own(c, n, cells["name"])]
+            roster._unused |= {" ".join(_words(c)): n for n, c in given.items() if c not in others}
             roster.add(name, [*others, *(cell.partition("@")[0] for cell in others)])
         return roster
 
@@ -65,6 +86,9 @@ class Roster:
             # Canvas runs the surname and the first name together.
             for order in itertools.permutations(words) if len(words) <= MAX_WORDS else [words]:
                 self._in_any_order["".join(order)].add(person)
+
+    def has(self, name: str) -> bool:
+        return bool(self.find(name))
 
     def find(self, name: str) -> list[str]:
         if not (words := _words(name)):
@@ -91,6 +115,10 @@ class Roster:
                     self.may_have[person][problem] = name
             elif self.is_closed:
                 self.unmatched[name] = f"{name}, in {problem}, is not on the roster."
+                if column := self._unused.get(" ".join(_words(each.student))):
+                    self.unmatched[name] += (
+                        f" If {column} has students' own names, head it `alias`."
+                    )
         for person, own in list(claims.items()):
             if self._are_different_people(own):
                 names = some(each.name for each in claims.pop(person))

@@ -30,7 +30,7 @@ def grade_round(
         hand_ins = {}
         for name, problem, grader in zip(names, plan.problem, graders, strict=True):
             source, ours = home / problem.entrants, grader.referee.private
-            opened = exports.opened(source, ours, lambda name: bool(roster.find(name)))
+            opened = exports.opened(source, ours, roster.has if plan.roster else None)
             hand_ins[name] = stack.enter_context(opened)
         if not any(hand_ins.values()):
             raise UsageError("No problem of this round has any entrants.")

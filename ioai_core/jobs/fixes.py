@@ -108,6 +108,8 @@ class Fixes:
             part == Path(name).name.lower() for name in self.solution.stand_ins for part in parts
         ):
             return "That file holds training labels, so a fold does not get it. Use the contest's."
+        if "non-existent directory" in path and not re.search(r": '([/\\~]|\w:)", path):
+            return "Make that folder first, with os.makedirs, or write to the working folder."
         for name in self.public_names:
             if Path(name).name.lower() in parts:
                 return f'Use the path "{name}": the contest\'s files are in the working folder.'

@@ -80,15 +80,16 @@ def lay_out(
     linked = copy_files(public, root, may_link)
     has_linked_folders = any(map(Path.is_dir, linked))
     linked += copy_files(in_home, scratch, may_link)
-    for name, content in own.items():
+    for name, content in [*own.items(), *((name, None) for name in solution.folders)]:
         path = Path(os.path.normpath(root / home / name))
         if (
             path.is_relative_to(root)
             and not any(os.path.islink(each) or each.is_file() for each in path.parents)
             and not path.exists()
         ):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+            (path if content is None else path.parent).mkdir(parents=True, exist_ok=True)
+            if content is not None:
+                path.write_bytes(content)
     sizes = {}
     for path in _files_under(scratch):
         os.utime(path, _LONG_AGO)  # So that any write shows, however coarse the clock.

@@ -90,9 +90,9 @@ def remarks(row: RoundRow) -> list[str]:
         verdict = verdict_of(result, in_full=False) if result else "absent"
         if not result and name in row.may_have:
             verdict = f"may be {row.may_have[name]}"
-        if name in rulings:
-            found.append(f"{name}: ruling")
-        elif verdict != "ok" and row.is_known | bool(result):
+        found += [f"{name}: ruling"] * (name in rulings)
+        has_set_points = name in rulings and rulings[name].points is not None
+        if verdict != "ok" and not has_set_points and row.is_known | bool(result):
             found.append(f"{name}: {verdict}")
         found += [f"{name}: late"] * bool(result and result.late)
     return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.solutions.files import cells_of, from_source
-from ioai_core.solutions.fingerprints import code_fingerprint, fingerprint_of
+from ioai_core.solutions.fingerprints import code_fingerprint, fingerprint_of, is_as_stamped
 from ioai_core.solutions.notebook import to_python
 from ioai_core.solutions.solution import Solution
 from ioai_core.storage import file_digest
@@ -44,7 +44,7 @@ class GivenCode:
     def choices_among(self, found: Mapping[Path, Solution]) -> Choices:
         changed = [file for file, each in found.items() if not self._includes(file, each)]
         own = {f: found[f] for f in distinct(changed, lambda f: _fingerprints(f, found[f]))}
-        starters = [f for f, each in own.items() if code_fingerprint(each) in self.fingerprints]
+        starters = [f for f, each in own.items() if self._is_starter(each)]
         hooks, programs = (
             _named_as_main([f for f in own if own[f].is_program == kind and f not in starters])
             for kind in (False, True)
@@ -56,8 +56,10 @@ class GivenCode:
             return False
         if _text_of(cells_of(file).values()) in self._texts or _IS_PLUGIN.search(solution.source):
             return True
-        is_named_so = bool(_IS_STARTER.match(file.stem))
-        return is_named_so and code_fingerprint(solution) in self.fingerprints
+        return bool(_IS_STARTER.match(file.stem)) and self._is_starter(solution)
+
+    def _is_starter(self, solution: Solution) -> bool:
+        return code_fingerprint(solution) in self.fingerprints or is_as_stamped(solution)
 
 
 def _named_as_main(files: list[Path]) -> list[Path]:

@@ -13,6 +13,21 @@ def code_fingerprint(solution: Solution) -> str:
     return fingerprint_of([*solution.code.parts.values(), *helpers])
 
 
+def stamped(starter: str) -> str:
+    """So that it is still known when an edit of the plugin has changed today's starter."""
+    return f"{starter.rstrip()}\n\n\n{_stamp_of(starter)}\n"
+
+
+def is_as_stamped(solution: Solution) -> bool:
+    return not solution.helpers and _stamp_of(solution.source) in solution.source
+
+
+def _stamp_of(source: str) -> str:
+    """Of the text, since a syntax tree differs between versions of Python."""
+    lines = [line.rstrip() for line in source.splitlines() if line.strip()[:1] not in "#"]
+    return f"# Starter {digest(*lines)[:8]}: grading passes over this code until you change it."
+
+
 def fingerprint_of(sources: Iterable[str]) -> str:
     """The same whatever the comments, docstrings, spacing and cuts between cells."""
     return digest(*(piece for source in sources for piece in _pieces(source)))

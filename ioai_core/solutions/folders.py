@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from ioai_core.units import MB
 from ioai_core.worker.code import Code
 
 MAX_BYTES, MAX_FILES, MAX_DEPTH = 200 * MB, 2_000, 20
+MAX_FOLDERS = 100
+"""Of those that are kept although they may be empty."""
 _NAME_OF_A_RUN = re.compile(r"\d{8}-\d{6}-")
 
 
@@ -47,6 +49,13 @@ def files_in(
         # A virtual environment is no part of a solution.
         folders[:] = [n for n, p in paths.items() if p.is_dir() and not (p / "pyvenv.cfg").exists()]
         yield from filter(Path.is_file, paths.values())
+
+
+def folders_beside(files: Iterable[Path]) -> list[Path]:
+    """Also the empty ones."""
+    inside = (path for home in sorted({file.parent for file in files}) for path in home.iterdir())
+    folders = (p for p in inside if p.is_dir() and not p.is_symlink() and not is_stray(p.name))
+    return sorted(folders, key=lambda path: (len(path.parts), path))[:MAX_FOLDERS]
 
 
 def without_runs(files: Collection[Path]) -> list[Path]:
@@ -105,16 +114,19 @@ def _defining(
 
 def bundled(entry: Path, solution: Solution, files: Sequence[Path]) -> Solution:
     """With the other files, in their places around it."""
+
+    def place_of(path: Path) -> str:
+        return Path(os.path.relpath(path, entry.parent)).as_posix()
+
     rest = {
-        Path(os.path.relpath(file, entry.parent)).as_posix(): file
-        for file in files
-        if file != entry and file.suffix.lower() != ".ipynb"
+        place_of(file): file for file in files if file != entry and file.suffix.lower() != ".ipynb"
     }
     brought = {
         name: file.read_bytes() for name, file in rest.items() if name not in solution.helpers
     }
     watched = tuple(map(str, [entry, *rest.values()]))
-    return replace(solution, files=brought | solution.files, watched=watched)
+    folders = tuple(map(place_of, folders_beside(files)))
+    return replace(solution, files=brought | solution.files, folders=folders, watched=watched)
 
 
 def from_folder(

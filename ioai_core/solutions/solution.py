@@ -22,6 +22,8 @@ class Solution:
     is_program: bool = False
     files: dict[str, bytes] = field(default_factory=dict)
     """All else in its folder."""
+    folders: tuple[str, ...] = ()
+    """Those in its folder. One may be empty, or have had only an old submission."""
     stand_ins: dict[str, str | None] = field(default_factory=dict)
     """Its copies of the contest's data: the public file to put there, or None for nothing."""
     replaced: tuple[str, ...] = ()

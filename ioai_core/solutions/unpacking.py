@@ -6,6 +6,7 @@ Only plain files are copied, so no link or import can lead elsewhere.
 import contextlib
 import errno
 import functools
+import io
 import os
 import re
 import shutil
@@ -21,7 +22,7 @@ from ioai_core.errors import DataError, cannot_spell
 from ioai_core.files.finding import is_stray
 from ioai_core.sandbox.client import scratch_folder
 from ioai_core.solutions.choosing import GivenCode
-from ioai_core.solutions.folders import Wanted, from_folder, within_limits
+from ioai_core.solutions.folders import MAX_FOLDERS, Wanted, from_folder, within_limits
 from ioai_core.solutions.solution import Solution
 from ioai_core.units import MB
 
@@ -31,6 +32,7 @@ SWELLS_FROM, MAX_SWELLING = 20 * MB, 100
 _WAY_OUT = re.compile(r"\.\.[. ]*|.:.*")  # Windows drops dots and spaces at the end of a name.
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\\\0-\x1f]')
 _OF_A_NAME = (errno.ENAMETOOLONG, errno.EISDIR, errno.ENOTDIR, errno.EEXIST, errno.EINVAL)
+_KEEPS_A_FOLDER = ".gitkeep"
 _IS_UTF8 = 0x800
 BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
@@ -44,6 +46,11 @@ class Member:
     open: Callable[[], IO[bytes]]
     packed_size: int | None = None
 
+    @classmethod
+    def for_folder(cls, name: PurePosixPath) -> "Member":
+        """An empty file that keeps it there, as in git. A program may count on writing to it."""
+        return cls(name / _KEEPS_A_FOLDER, 0, io.BytesIO)
+
 
 def members_of(archive: zipfile.ZipFile) -> Iterator[Member]:
     for info in archive.infolist():
@@ -52,7 +59,9 @@ def members_of(archive: zipfile.ZipFile) -> Iterator[Member]:
             with contextlib.suppress(UnicodeError):
                 name = name.encode("cp437").decode()
         path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
-        if path.parts and not info.is_dir():  # zipfile reads no more than the stated size.
+        if path.parts and info.is_dir():
+            yield Member.for_folder(path)
+        elif path.parts:  # zipfile reads no more than the stated size.
             read = functools.partial(archive.open, info)
             yield Member(path, info.file_size, read, info.compress_size)
 
@@ -71,12 +80,16 @@ class Unpacked:
     _bytes: int = 0
 
     def add(self, members: Iterable[Member], prefix: str = "") -> None:
-        wanted = []
+        wanted, folders = [], {}
 
         def sizes() -> Iterator[tuple[tuple[str, ...], int]]:
             for member in members:
                 _require_plain(member)
-                if not any(map(is_stray, member.name.parts)) and not self.is_needless(member):
+                if any(map(is_stray, member.name.parts[:-1])):
+                    continue
+                if is_stray(member.name.name):
+                    folders[member.name.parent] = Member.for_folder(member.name.parent)
+                elif not self.is_needless(member):
                     wanted.append(member)
                     yield member.name.parts, member.size
 
@@ -87,6 +100,9 @@ class Unpacked:
         home = self.folder / str(self._folders)
         copies = {f"{prefix}{member.name}": _copy(member, home) for member in wanted}
         self.files |= copies
+        for marker in list(folders.values())[:MAX_FOLDERS]:
+            with contextlib.suppress(DataError):
+                _copy(marker, home)
         for name, path in copies.items():
             if path.suffix.lower() == ".zip":
                 self._open(name, path)

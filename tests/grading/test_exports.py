@@ -169,3 +169,43 @@ def test_a_title_or_a_class_in_a_name_joins_no_two_students(toy, names, count):
     write_files("class", {name: table(n) for n, name in enumerate(names)})
     rows = grade()
     assert len(rows) == count and not {"Problem One", "pop", "Big Forest", "Linear Fit"} & set(rows)
+
+
+@pytest.mark.parametrize("rules", ["", "max_features=1"])
+def test_a_handout_from_before_the_plugin_was_edited_never_counts(toy, rules):
+    cli("handout", "toy", "handout.zip")
+    for name in ("ana", "bo", "cy"):
+        zipfile.ZipFile("handout.zip").extractall(f"class/{name}")
+    edited = Path("class/cy/toy/starter.py").read_text().replace("Regressor()", "Regressor(2)")
+    write_files("class", {"ana/toy/mine.csv": table(1), "cy/toy/starter.py": edited})
+    load = 'ioai.load_tables(folder, target="y", id_column="id", drop=["b"])'
+    write_plugin(toy, rules=rules, load_data=load)
+    pd.read_csv("toy/data/train.csv")[1:].to_csv("toy/data/train.csv", index=False)
+    graded = {name: row.graded for name, row in grade().items()}
+    assert graded == {"ana": "toy/mine.csv", "bo": None, "cy": "toy/starter.py"}
+
+
+def test_a_finished_file_is_not_passed_off_as_obeying_a_rule_on_features(toy):
+    write_plugin(toy, rules="max_features=3")
+    record = ioai_core.grade("toy", write_files("class", {"ana.csv": table()}))
+    assert "at most 3 features" in record.rows[0].notes[0] and "code_only" in record.for_coach[0]
+
+
+def test_the_coach_is_told_of_work_that_did_not_make_the_entry(toy):
+    files = {"9A/ana.csv": table(1), "9A/dan.py": PROGRAM}
+    files |= {"eva/v1/submission.csv": table(2), "eva/v2/work.py": PROGRAM}
+    files |= {"ion/submission.csv": table(3), "ion/work.py": PROGRAM}
+    (line,) = ioai_core.grade("toy", write_files("class", files)).for_coach
+    assert "passed over" in line and line.endswith("9A, eva.")
+
+
+def test_a_program_keeps_the_folder_that_it_writes_to(toy):
+    write_plugin(toy, problem="code_only=True")
+    program = {"main.py": PROGRAM.replace("submission.csv", "out/submission.csv")}
+    write_files("class/old", program | {"out/submission.csv": table()})
+    (write_files("class/empty", program) / "out").mkdir()
+    write_files("class", {"packed.zip": zipped(program | {"out/": ""})})
+    scores = {name: row.score for name, row in grade().items()}
+    for name in scores:
+        assert ioai_core.run("toy", solution=f"class/{name}", no_folds=True).score == scores[name]
+    assert len(scores) == 3 and min(scores.values()) > 0.5

@@ -339,3 +339,31 @@ def test_a_students_own_runs_count_only_if_nothing_else_can(one):
     ana, bo = sorted(rows, key=lambda row: row.solution)
     assert (ana.graded, ana.ignored, ana.score) == ("mine.py", [], pytest.approx(1))
     assert bo.graded.startswith("runs/") and bo.score < 1
+
+
+@pytest.mark.parametrize("column", ["Mentor", "Îndrumător", "Notes"])
+def test_another_persons_name_on_a_students_row_gives_them_no_points(one, column):
+    roster = f"name,{column},Cont\nAna Pop,Ion Pop,\nBogdan Li,,bogdanl\nCy Wu,,Wu C.\n"
+    files = {"Ion Pop.csv": table(), "bogdanl.csv": table(1), "Wu C.csv": table(2)}
+    write_files(write_files(".", {"roster.csv": roster}) / "class", files)
+    rows = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class")).rows
+    totals = [(row.entrant, round(row.total)) for row in rows if row.is_known]
+    assert totals == [("Bogdan Li", 75), ("Cy Wu", 50), ("Ana Pop", 0)]
+
+
+def test_a_roster_finds_its_students_in_folders_of_classes_and_among_nameless_files(one):
+    files = {"9A/Ana Pop.csv": table(), "9A/Bo Li/s.csv": table(1), "s - Cy Wu.csv": table(2)}
+    files |= {"submission.csv": table(3), "submission(1).csv": table(4)}
+    write_files(write_files(".", {"roster.csv": "name\nAna Pop\nBo Li\nCy Wu\n"}) / "class", files)
+    rows = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class")).rows
+    assert [round(row.total) for row in rows if row.is_known] == [100, 75, 50]
+
+
+def test_the_standings_tell_of_the_file_that_a_ruling_chose(one):
+    files = {"ana_1_7_s.csv": table(), "ana_LATE_1_8_s-1.csv": table(1)}
+    write_files("class", files | {"bo_2_9_a.csv": "id,y\n", "bo_2_10_b.csv": table(2)})
+    rulings = RULING.format("ana", "one", 'file = "s.csv"')
+    rulings += RULING.format("bo", "one", 'file = "a.csv"')
+    sheet = pd.read_csv(play(PROBLEM.format("one", "class") + rulings).spreadsheet)
+    on_time, invalid = sheet.remarks
+    assert "late" not in on_time and "one: ruling; one: " in invalid
