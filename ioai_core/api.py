@@ -18,7 +18,7 @@ from ioai_core.referee.referee import Referee, extent_of
 from ioai_core.running.run import library_versions, run_solution, verify_file
 from ioai_core.running.stored_runs import is_run, read_run, runs_in
 from ioai_core.sandbox.forked import warm_up
-from ioai_core.storage import new_folder
+from ioai_core.storage import given_path, new_folder
 from ioai_core.types.dataset import PublicData
 from ioai_core.types.records import RunRecord
 
@@ -66,7 +66,7 @@ def run(
     if not isinstance(solution, str | Path | None):
         raise UsageError("solution= is a name or a file. Give objects as features= or model=.")
     warm_up()
-    listener, out = listener or Listener(), Path(out).expanduser()
+    listener, out = listener or Listener(), given_path(out)
     extent = extent_of(quick, no_folds, debug)
     contest = _open(problem, data, listener)
     referee = Referee(
@@ -96,9 +96,9 @@ def verify(
     answers: PathLike | None = None,
 ) -> VerifyRecord:
     """Says whether the organisers would accept a submission, and scores it given the answers."""
-    if not (path := Path(file).expanduser()).is_file():
+    if not (path := given_path(file)).is_file():
         raise UsageError(f"There is no file {file}.")
-    known = Path(answers).expanduser() if answers else None
+    known = given_path(answers) if answers else None
     return verify_file(Referee(Contest(problem, data), answers=known, folds=[]), path)
 
 
@@ -122,12 +122,12 @@ def compare(
     from ioai_core.running.compare import compare_solutions
 
     warm_up()
-    listener, out = listener or Listener(), Path(out).expanduser()
+    listener, out = listener or Listener(), given_path(out)
     given = [solutions] if isinstance(solutions, str | Path | RunRecord) else solutions
     choices = [each.folder if isinstance(each, RunRecord) else each for each in given]
-    runs = {each: read_run(Path(each)) for each in choices if is_run(Path(each))}
+    runs = {each: read_run(given_path(each)) for each in choices if is_run(given_path(each))}
     if first := next(iter(runs.values()), None):
-        location = plugin_in(Path(problem).expanduser())
+        location = plugin_in(given_path(problem))
         if first.plugin in (str(problem), location and str(location.file)):
             data = data or (first.data.folder if first.data.folder.is_dir() else None)
         seed = first.seed if seed is None else seed
@@ -152,10 +152,10 @@ def review(run: PathLike | RunRecord | None = None, *, out: PathLike = "runs") -
     """Shows where a stored run goes wrong, and writes its page. By default it is the latest."""
     from ioai_core.exploring.review import review_of
 
-    if run is None and not (run := next(reversed(runs_in(Path(out).expanduser())[0]), None)):
+    if run is None and not (run := next(reversed(runs_in(given_path(out))[0]), None)):
         raise UsageError(f"There is no run in {out}.")
     with _meanwhile(_prepare_for_page):
-        record = review_of(run if isinstance(run, RunRecord) else read_run(Path(run).expanduser()))
+        record = review_of(run if isinstance(run, RunRecord) else read_run(given_path(run)))
     _publish(record, "review")
     return record
 
@@ -164,8 +164,8 @@ def history(problem: PathLike | None = None, *, out: PathLike = "runs") -> Histo
     """Lists the stored runs, the oldest first, with what changed in each."""
     from ioai_core.running.history import history_of
 
-    name = problem and (plugin_in(path := Path(problem).expanduser()) or path).name
-    return history_of(Path(out).expanduser(), str(name) if name else None)
+    name = problem and (plugin_in(path := given_path(problem)) or path).name
+    return history_of(given_path(out), str(name) if name else None)
 
 
 def explore(
@@ -180,7 +180,7 @@ def explore(
     from ioai_core.referee.fingerprints import source_of
     from ioai_core.types.findings import ExploreRecord
 
-    path = Path(problem).expanduser()
+    path = given_path(problem)
     is_problem = any(location.name == problem for location in installed()) or plugin_in(path)
     scope: list[str] = []
     with _meanwhile(_prepare_for_page), contextlib.ExitStack() as stack:
@@ -204,7 +204,7 @@ def explore(
             name, source = path.resolve().name, source_of(path.resolve(), dataset)
             manager = Manager()
         findings, notes, target = findings_in(dataset, classes, manager.named("findings"))
-    folder = new_folder(Path(out).expanduser(), "explore", name, "practice" * source.practice)
+    folder = new_folder(given_path(out), "explore", name, "practice" * source.practice)
     record = ExploreRecord(
         problem=name,
         data=source,
@@ -239,11 +239,11 @@ def grade(
     from ioai_core.grading.grader import Options
     from ioai_core.reports.leaderboard import write_grades
 
-    source, listener = Path(entrants).expanduser(), listener or Listener()
-    options = Options(Path(out).expanduser(), jobs, cluster, trust_solutions, live, again)
+    source, listener = given_path(entrants), listener or Listener()
+    options = Options(given_path(out), jobs, cluster, trust_solutions, live, again)
     options.require_apart_from(source)
     warm_up()
-    known = Path(answers).expanduser() if answers else None
+    known = given_path(answers) if answers else None
     contest = _open(problem, data, listener)
     grader = _grader(
         contest, known, [source], options, seed=seed, time_limit=time_limit, threads=threads
@@ -274,8 +274,8 @@ def round(
     from ioai_core.reports.leaderboard import write_round
 
     warm_up()
-    path, listener = Path(file).expanduser().absolute(), listener or Listener()
-    options = Options(Path(out).expanduser(), jobs, cluster, trust_solutions, live, again)
+    path, listener = given_path(file).absolute(), listener or Listener()
+    options = Options(given_path(out), jobs, cluster, trust_solutions, live, again)
     plan, home, contests = read_round(path), path.parent, []
     private = [path, *(home / name for name in [plan.roster] if name)]
     for each in plan.problem:
@@ -301,7 +301,7 @@ def check(
     """Runs the contract checks on a problem's plugin."""
     from ioai_core.contract.suite import Suite
 
-    if data is not None and not Path(data).expanduser().is_dir():
+    if data is not None and not given_path(data).is_dir():
         raise UsageError(f"There is no folder {data}.")
     return Suite(problem, data).record(listener or Listener())
 

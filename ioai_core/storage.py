@@ -12,6 +12,7 @@ from pathlib import Path
 import platformdirs
 import xxhash
 
+from ioai_core.errors import UsageError
 from ioai_core.units import MB
 
 
@@ -151,3 +152,10 @@ def file_digests(paths: Sequence[Path | str]) -> list[str]:
 
     folder = cached_folder(f"digests/{digest(chr(0).join(map(str, paths)))}", digest(stamps), fill)
     return (folder / "digests").read_text().split()
+
+
+def given_path(path: object) -> Path:
+    """One that a user gave, who in a notebook may have given a table instead."""
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"A name or a path is needed, and not a {type(path).__name__}.")
+    return Path(path).expanduser()

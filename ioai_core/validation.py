@@ -1,5 +1,6 @@
 """Ready folds for `ioai_validation`."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 STRETCHES = 6
 """Of each held-out period. Neighbours in time err alike, so noise is judged on whole stretches."""
+FEWEST_ROWS = 10
+"""Of each held-out period, however short the test set is."""
 
 
 def holdout(dataset: Dataset) -> list[Fold]:
@@ -66,7 +69,8 @@ def time_ordered(
     """Each fold holds out a stretch of time and trains on all that came before it.
 
     Time may be in several columns, such as a year and a week, or else is the file's order. With a
-    `series` column, each series is cut by its own times.
+    `series` column, each series is cut by its own times. The stretches are the latest, and no
+    longer than the test set, since a forecast gets worse the further ahead it looks.
     """
     from ioai_core.tables.named_columns import column_in_test, training_column
     from ioai_core.tables.structure import elapsed
@@ -82,11 +86,14 @@ def time_ordered(
         raise DataError(
             f"{folds} folds in time need {folds + 1} moments, and there are {count.max()}."
         )
-    stretch, test_groups = moments * (folds + 1) * STRETCHES // count, None
+    span, test_groups = count, None
     in_test = [column_in_test(dataset, name) for name in wanted]
     if not any(each is None or each.hasnans for each in in_test):
         later, length = share_gone(in_test, len(dataset.test_ids))
         test_groups = later * 2 * STRETCHES // length
+        enough = math.ceil(FEWEST_ROWS * count.max() / len(moments))
+        span = np.minimum(count, (folds + 1) * max(enough, int(np.median(length))))
+    stretch = (moments - (count - span)).clip(0) * (folds + 1) * STRETCHES // span
     period = stretch // STRETCHES
     return [
         Fold(

@@ -28,7 +28,7 @@ class Attachments:
     @classmethod
     def of(cls, reading: Reading) -> "Attachments":
         tables = {"train": reading.train if reading.targets else None, "test": reading.test}
-        if valid := reading.validation_file():
+        if valid := reading.validation.get("valid"):
             tables["valid"] = reading.read(valid)
         home = Path(os.path.commonpath([table.path.parent for table in tables.values() if table]))
         # The files may lie beside the tables, or beside a folder of tables such as meta/.

@@ -1,10 +1,11 @@
-"""Writes the tables of a contest that has only a folder for each class."""
+"""Writes the tables of a contest that has only a folder for each class, or classes in names."""
 
 import functools
 import posixpath
 import re
 import shutil
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from ioai_core.tables.row_files import PATH
 ID, TARGET = "id", "label"
 _A_SET = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)([\W_].*)?", re.IGNORECASE)
 _A_PART = re.compile(r"images?|masks?|labels?", re.IGNORECASE)
+_CLASS_AND_NUMBER = re.compile(r"(?P<class>\D+)[._ -]\d+\.\w+")
 _NO_LABEL = re.compile(r"unsup(ervised)?|unlabell?ed", re.IGNORECASE)
 
 
@@ -38,7 +40,7 @@ class ClassFolders:
 
     @classmethod
     def find(cls, folder: Path, names: list[str], given: dict[str, str]) -> "ClassFolders | None":
-        parents = _parents(names, set(given.values()))
+        parents = _parents(names, set(given.values())) or _named_by_class(names, given)
         roles = {
             role: [given[role]] if role in given else with_role(parents, role) for role in ROLES
         }
@@ -118,6 +120,7 @@ class ClassFolders:
             for name, own in parts.items()
             if len(own) > 1 and _may_be_a_class(own[0], parent)
         }
+        labels = labels or _classes_in_names(n for n, own in parts.items() if len(own) == 1)
         table = pd.DataFrame({PATH: list(labels), TARGET: list(labels.values())})
         table = table[(kinds := table[PATH].map(kind_of)) == kinds.mode()[0]]
         table = table[~table[PATH].isin(unreadable(self.folder, table[PATH]))]
@@ -189,6 +192,22 @@ def _parents(names: list[str], given: set[str]) -> list[str]:
             is_innermost = False
     parents = sorted(parent for parent, classes in inside.items() if len(classes) > 1)
     return [p for p in parents if not any(p.startswith(f"{other}/") for other in parents)]
+
+
+def _named_by_class(names: list[str], given: dict[str, str]) -> list[str]:
+    """Folders of files such as cat.0.jpg and dog.0.jpg."""
+    inside = defaultdict(list)
+    for name in names:
+        inside[posixpath.dirname(name)].append(name)
+    sets = [f for f in inside if f in given.values() or _A_SET.fullmatch(posixpath.basename(f))]
+    return sorted(folder for folder in sets if _classes_in_names(inside[folder]))
+
+
+def _classes_in_names(names: Iterable[str]) -> dict[str, str]:
+    found = {name: _CLASS_AND_NUMBER.fullmatch(posixpath.basename(name)) for name in names}
+    labels = {name: match["class"] for name, match in found.items() if match}
+    count = len({label.lower() for label in labels.values()})
+    return labels if len(labels) == len(found) and 1 < count <= len(labels) / 2 else {}
 
 
 def _may_be_a_class(name: str, parent: str) -> bool:

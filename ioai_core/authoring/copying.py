@@ -20,14 +20,15 @@ from ioai_core.submissions.sheet import USAGE
 from ioai_core.tables.fold_files import holds_labels
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import read_table
+from ioai_core.tables.side_tables import SideTable
 from ioai_core.tables.written import Written
 
 
 def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments) -> dict[str, str]:
     """Notes the files' names in the plan, and returns what went where, in words."""
     data, files = plugin / "data", reading.files
-    valid = reading.validation_file() if plan.folds and plan.folds.kind == "holdout" else None
-    sources = {"train": files.train, "labels": files.labels, "test": files.test, "valid": valid}
+    valid = reading.validation if plan.folds and plan.folds.kind == "holdout" else {}
+    sources = {"train": files.train, "labels": files.labels, "test": files.test, **valid}
     paths = {role: path for role, path in sources.items() if path}
     names = {role: path.name for role, path in paths.items()}
     data.mkdir()
@@ -35,7 +36,7 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments)
         answers = _with_holdout(reading, plan, plugin, names, attached)
         own = [name for name in attached.columns if name in reading.train.frame]
         plan.loading["file_columns"] = own
-        paths = {role: path for role, path in paths.items() if role == "valid"}
+        paths = {role: path for role, path in paths.items() if role in valid}
     elif files.test is None:
         raise UsageError(
             "There is no test table or folder. Give --test PATH, or cut one with --holdout 0.25."
@@ -60,10 +61,30 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments)
         r: name for r, name in names.items() if name != f"{r}.csv" or r not in ("train", "test")
     }
     plan.loading = unusual | plan.loading
+    plan.files = _copy_side_tables(reading, set(sources.values()), data)
     about_files = {}
     if attached.named:
         about_files["Files"] = attached.in_words(with_test=reading.flags.holdout is None)
-    return {"Data": ", ".join(names.values()), **about_files, "Answers": answers}
+    return {"Data": ", ".join([*names.values(), *plan.files]), **about_files, "Answers": answers}
+
+
+def _copy_side_tables(reading: Reading, used: set[Path | None], data: Path) -> list[str]:
+    """Programs may join them. Those that could hold hidden labels or dropped columns stay out."""
+    copied: list[str] = []
+    if reading.flags.holdout is not None or not (reading.test and reading.targets):
+        return copied  # The hidden rows would have new IDs, and old rows in these tables.
+    secret = set(map(name_key, [*reading.targets, *reading.removed, *reading.drop]))
+    for path in (p for p in reading.files.others if p not in used and not looks_like_validation(p)):
+        side = SideTable.at(path, reading.train, reading.test, reading.id_columns)
+        if side is None or secret & set(map(name_key, side.table.frame)):
+            continue
+        is_as_long = len(side.table.frame) == len(reading.test.frame)
+        is_for_the_test = not side.shares[0] and (side.shares[1] or is_as_long)
+        is_telling = any(map(side.repeats, reading.targets))
+        if not (is_for_the_test or is_telling or (data / path.name).exists()):
+            shutil.copyfile(path, data / path.name)
+            copied.append(path.name)
+    return copied
 
 
 def copy_models(names: Sequence[str], source: Path, plan: Plan, plugin: Path) -> str:

@@ -30,7 +30,7 @@ def folds_for(
     if reading.flags.folds:
         return _asked(reading, found)
     unlike, at_random = "", Folds("stratified" if has_classes else "kfold")
-    if valid := reading.validation_file():
+    if valid := reading.validation.get("valid"):
         if not found or structure_of(reading.dataset(test=valid)):
             return Folds("holdout")
         unlike = f", and those of {valid.name} do not, so it is left out"
@@ -94,7 +94,7 @@ def _groups_with_one_label(column: pd.Series, labels: pd.Series) -> int:
 
 def _asked(reading: Reading, found: Structure | None) -> Folds:
     choice = Choice.parse(reading.flags.folds or "", "--folds", FOLDS)
-    if choice.kind == "holdout" and not reading.validation_file():
+    if choice.kind == "holdout" and not reading.validation:
         raise UsageError("--folds holdout needs a labelled table with val in its name.")
     columns: tuple[str, ...] = ()
     if choice.kind in ("grouped", "time"):

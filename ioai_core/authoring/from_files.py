@@ -37,8 +37,8 @@ def from_files(
             decisions["Data"] = arrays.copy_to(draft, plan, rows)
         if flags.model:
             decisions["Models"] = copy_models(flags.model, source, plan, draft)
-        if left := _left_out(attached, plan):
-            decisions["Left out"] = f"{some(left)}, which no column names"
+        if left := _left_out(reading, attached, plan, draft):
+            decisions["Left out"] = left
         decisions |= tabled.decisions
         _write_plugin(draft, plan)
         contest = Contest(draft)
@@ -67,8 +67,12 @@ def _write_plugin(draft: Path, plan: Plan) -> None:
         write_rendered(draft / "private/questions.py", "subtasks/questions.py", plan=plan)
 
 
-def _left_out(attached: Attachments, plan: Plan) -> list[str]:
-    """Pictures, sounds and arrays that the plugin will not have."""
+def _left_out(reading: Reading, attached: Attachments, plan: Plan, draft: Path) -> str:
+    """The pictures, sounds, arrays and tables that the plugin will not have."""
     paths = (path for path in attached.index.paths if kind_of(path) not in (None, "text"))
     used = {path.partition("/")[0] for path in attached.paths}
-    return sorted({path.partition("/")[0] for path in paths} - used - set(plan.pretrained))
+    media = sorted({path.partition("/")[0] for path in paths} - used - set(plan.pretrained))
+    tables = [p.name for p in reading.files.others if not (draft / "data" / p.name).exists()]
+    fix = "If students may see them, put them in data/ and list them in Problem(files=)"
+    lines = [f"{some(media)}, which no column names"] * bool(media)
+    return "; ".join(lines + [f"{some(tables)}. {fix}"] * bool(tables))

@@ -55,6 +55,8 @@ def infer_plan(reading: Reading, file_columns: list[str]) -> tuple[Plan, dict[st
     if reading.drop:
         decisions["Dropped"] += ", which the test file lacks or leaves empty"
     if not (flags.submission or reading.files.sample):
+        is_numbered = form.kind != "no-id" and not reading.id_columns
+        decisions["Submission"] += ", with the rows' numbers as ID" * is_numbered
         decisions["Submission"] += " (assumed: --submission changes it)"
     return plan, decisions
 

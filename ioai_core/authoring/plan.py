@@ -1,5 +1,6 @@
 """All that must be decided to write a plugin for a contest of tables."""
 
+import glob
 import re
 from dataclasses import dataclass, field
 
@@ -103,6 +104,12 @@ class Plan:
     arrays: dict[str, str] = field(default_factory=dict)
     """By role, where the contest has no tables."""
     pretrained: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """The further tables that programs get."""
+
+    @property
+    def file_patterns(self) -> list[str]:
+        return list(map(glob.escape, self.files))
 
     @property
     def metric(self) -> Metric:

@@ -77,5 +77,6 @@ def _same_columns(referee: Referee, reading: Reading) -> bool:
 def _unfit(file: Path, reason: str) -> UsageError:
     return UsageError(
         f"{file.name} would not be valid under the new plugin. {reason} "
-        "Settle it with --target, --id, --metric, --submission or --subtask."
+        "Settle it with --target, --id, --metric, --submission or --subtask. "
+        "If no flag fits, write the plugin by hand, from one of `new --template`."
     )

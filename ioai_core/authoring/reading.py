@@ -1,5 +1,6 @@
 """Works out which of a contest's columns are the target and the ID."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -12,10 +13,10 @@ from ioai_core.authoring.files import Flags, find_files, looks_like_validation
 from ioai_core.authoring.sample import Sample
 from ioai_core.errors import UsageError, some, suggestion
 from ioai_core.predictions import label_key
-from ioai_core.tables.dates import holds_dates
+from ioai_core.tables.dates import holds_dates, moments_of
 from ioai_core.tables.layout import name_key, respell
 from ioai_core.tables.loader import MANY_VALUES, load_tables, read_training, reader_for
-from ioai_core.tables.named_columns import ID_NAME, column_of
+from ioai_core.tables.named_columns import ID_NAME, TIME_NAME, column_of
 from ioai_core.tables.reader import column_names, is_numeric
 from ioai_core.types.dataset import Dataset, as_names
 
@@ -41,6 +42,11 @@ class Reading:
         self.removed = [self._among(everywhere, name, "--drop") for name in flags.drop]
         """The columns that are taken out of the public files."""
         present = self.test.frame.dropna(axis=1, how="all") if self.test else self.train.frame
+        if flags.holdout and self.test and not set(names) & set(present):
+            raise UsageError(
+                f"{self.test.name} has none of the columns of {self.train.name}, so rows that are "
+                "cut from that would not be like it. Take it away, or write the plugin by hand."
+            )
         absent = [name for name in names if name not in (*present, *self.removed)]
         self.targets = self._targets(absent) if files.train else []
         if self.targets:  # Again, since a label such as NA is no gap.
@@ -52,7 +58,7 @@ class Reading:
             name for name in absent if name not in self.targets and name in self.train.frame
         ]
         ids = self.train.frame.get(self.id_column)
-        self.keep_id = ids is not None and holds_dates(ids)
+        self.keep_id = ids is not None and (holds_dates(ids) or _holds_periods(ids))
 
     @property
     def id_column(self) -> str | None:
@@ -67,13 +73,22 @@ class Reading:
         few = labels.nunique() <= min(math.inf if is_named_so else MANY_VALUES, len(labels) // 2)
         return bool(few and labels.dtype.kind == "i")
 
-    def validation_file(self) -> Path | None:
-        """One that has only IDs and labels will not do."""
+    @functools.cached_property
+    def validation(self) -> dict[str, Path]:
+        """`valid`, and `valid_labels` if those have a file of their own. Empty if there is none."""
         inputs = [n for n in self.train.frame if n not in (*self.targets, *self.id_columns)]
-        for path in filter(looks_like_validation, self.other_labelled_files()):
-            if not inputs or set(inputs) & set(column_names(path, inputs, self.flags.encoding)):
-                return path
-        return None
+        named = list(filter(looks_like_validation, self.files.others))
+        labelled = [path for path in self.other_labelled_files() if path in named]
+        with_inputs = [
+            path
+            for path in named
+            if not inputs or set(inputs) & set(column_names(path, inputs, self.flags.encoding))
+        ]
+        if whole := [path for path in labelled if path in with_inputs]:
+            return {"valid": whole[0]}
+        if len(labelled) == len(with_inputs) == 1:
+            return {"valid": with_inputs[0], "valid_labels": labelled[0]}
+        return {}
 
     def other_labelled_files(self) -> list[Path]:
         return [
@@ -193,3 +208,9 @@ class Reading:
                 "Give --train FILE."
             )
         return self.sample.frame[self.sample.value_names[0]]
+
+
+def _holds_periods(ids: pd.Series) -> bool:
+    """Such as months, written 1949-01."""
+    is_named_so = TIME_NAME.search(str(ids.name)) and ids.dtype.kind == "O"
+    return bool(is_named_so) and moments_of(ids, "The table") is not None

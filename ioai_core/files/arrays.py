@@ -81,16 +81,22 @@ class ArrayFiles:
 
     def write_fold(self, folder: Path, fold: Fold, test_rows: Array, ids: Array) -> list[Path]:
         X, y = self.dataset.X_train, np.load(self.by_role["y_train"])
-        arrays = {"X_train": X[fold.train], "y_train": y[fold.train]}
-        if fold.held_out is None:  # Some of the training rows stand in for the validation set.
-            rows = fold.shown_as_validation(len(ids))
-            arrays |= {"X_valid": X[rows], "y_valid": y[rows]}
+        arrays = {}
+        if fold.held_out is None:
+            fold, rows = fold.sparing(len(ids))
+            arrays = {"X_valid": X[rows], "y_valid": y[rows]}
+        arrays |= {"X_train": X[fold.train], "y_train": y[fold.train]}
         paths = []
         for role, array in (arrays | {"X_test": fold.held_out_inputs(self.dataset)}).items():
             paths.append(folder / self.by_role[role].relative_to(self.folder))
             paths[-1].parent.mkdir(parents=True, exist_ok=True)
             np.save(paths[-1], array)
         return paths
+
+    def write_side_tables(
+        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
+    ) -> list[Path]:
+        return []
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         return {}

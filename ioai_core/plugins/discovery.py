@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ioai_core.errors import PluginError, UsageError, suggestion
+from ioai_core.storage import given_path
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def locate(problem: str | Path) -> Location:
             raise PluginError(f"Two installed problems are named {name}: {modules}. Remove one.")
         if matches:
             return matches[0]
-    path = Path(problem).expanduser()
+    path = given_path(problem)
     if location := plugin_in(path):
         return location
     if path.is_dir():

@@ -19,7 +19,7 @@ from ioai_core.referee.public import find_sample
 from ioai_core.referee.rows import SubtaskRows
 from ioai_core.repeats import without_overlap
 from ioai_core.solutions.folders import MAX_BYTES, Wanted
-from ioai_core.storage import cached_folder, digest, slug
+from ioai_core.storage import cached_folder, digest, given_path, slug
 from ioai_core.submissions.sample import has_index
 from ioai_core.submissions.whole import largest_size
 from ioai_core.types.dataset import DataFiles, Dataset, Fold, PublicData
@@ -147,7 +147,7 @@ def _worth(subtask: Subtask) -> float:
 
 def _data_folder(plugin: Plugin, chosen: str | Path | None) -> Path:
     if chosen is not None:
-        folder = Path(chosen).expanduser()
+        folder = given_path(chosen)
         if not folder.is_dir():
             cause = "is a file: give the folder that holds it" if folder.exists() else "is missing"
             raise DataError(f"The data folder {chosen} {cause}.")

@@ -9,7 +9,10 @@ from ioai_core.errors import DataError
 from ioai_core.files.finding import is_named_as_answers, kind_of
 from ioai_core.types.split import Files
 
-_SAMPLE = re.compile(r"(sample|example)[\W_]*(sub|output)|submission[\W_]*(format|sample|example)")
+_SAMPLE = re.compile(
+    r"(sample|example|gender)[\W_]*(sub|output)|submission[\W_]*(format|sample|example)"
+)
+"""Kaggle's Titanic, which most students meet first, calls it gender_submission."""
 _OF_ONE_ROW = ("image", "audio")
 
 

@@ -15,7 +15,7 @@ from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import digest_of
 from ioai_core.referee.public import outermost, public_files
 from ioai_core.sandbox.client import folder_of
-from ioai_core.submissions.sample import like_sample
+from ioai_core.submissions.sample import like_sample, places_in_sample
 from ioai_core.submissions.whole import write_file
 from ioai_core.types.dataset import Array, Fold, Inputs, take
 from ioai_core.types.scoring import Expected
@@ -67,6 +67,9 @@ class Splitter:
         dressed_as = rng.permutation(size) * len(self.dataset.test_ids) // size
         places = {n: p for n, p in self.contest.rows.in_fold(fold, dressed_as).items() if len(p)}
         ids = self._ids(fold, size, places)
+        if self._has_shuffled_numbers:  # Sorting the test file by its ID must matter here too.
+            ranks = np.argsort(np.argsort(_stretched(self.dataset.test_ids, size), kind="stable"))
+            ids = np.sort(ids)[ranks]
         expected = {
             name: replace(each, ids=ids[places[name]]) if name in places else each
             for name, each in self.contest.expected.items()
@@ -88,6 +91,15 @@ class Splitter:
             self._tables,
             fold.groups,
         )
+
+    @functools.cached_property
+    def _has_shuffled_numbers(self) -> bool:
+        """Whether the IDs only number the test rows, and are out of order."""
+        ids, dataset = self.dataset.test_ids, self.dataset
+        is_input = dataset.id_column in getattr(dataset.X_test, "columns", ()) or dataset.attached
+        if is_input or ids.dtype.kind not in "iu" or (np.diff(ids) >= 0).all():
+            return False
+        return len(np.unique(ids)) == len(ids) and bool(self._sample_places)
 
     def _ids(self, fold: Fold, size: int, places: dict[str, Array]) -> Array:
         """The held-out rows' own, unless the test IDs count rows or go on from the training IDs."""
@@ -199,10 +211,28 @@ class Splitter:
         folder, files = folder_of(self), self.contest.data_files
         assert files
         written = files.write_fold(folder, fold, dressed_as, ids)
-        written.append(self._sample(folder, expected, fold.train))
+        others = {n: p for n, p in self._without_labels.items() if p != self.contest.sample}
+        written += files.write_side_tables(folder, fold, ids, others)
+        in_order = {n: replace(e, ids=self._as_in_sample(n, e.ids)) for n, e in expected.items()}
+        written.append(self._sample(folder, in_order, fold.train))
         if self.contest.sample:
             like_sample(written[-1], self.contest.sample)
         return outermost(self._without_labels | _named(written, folder))
+
+    def _as_in_sample(self, subtask: str, ids: Array) -> Array:
+        """A program that pastes its predictions into the sample must go as wrong on a fold."""
+        if (places := self._sample_places.get(subtask)) is None:
+            return ids
+        real = self.contest.expected[subtask].ids[np.argsort(places)]
+        if (real[:-1] <= real[1:]).all():
+            return np.sort(ids)
+        return ids[np.argsort(_stretched(places, len(ids)), kind="stable")]
+
+    @functools.cached_property
+    def _sample_places(self) -> dict[str, Array]:
+        """Where each test row stands in the organisers' sample, if that has another order."""
+        contest = self.contest
+        return places_in_sample(contest.sample, contest.submission, contest.expected)
 
     @functools.cached_property
     def _without_labels(self) -> Files:
@@ -243,6 +273,10 @@ class Splitter:
 
 def _named(paths: Sequence[Path], folder: Path) -> Files:
     return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _stretched(values: Array, size: int) -> Array:
+    return np.asarray(values[np.arange(size) * len(values) // size])
 
 
 def _like(test_ids: Array, count: int) -> Array:

@@ -85,7 +85,7 @@ def review_text(record: ReviewRecord) -> str:
     run, mistakes = record.run, record.mistakes
     result = run.error.headline if run.error else f"{run.metric} {words.number(run.score)}"
     lines = [f"{run.problem} / {plain(run.solution)}: {result}"]
-    lines += [_wrap(line, 2) for line in words.review_notes(record)]
+    lines += [_wrap(line, 2) for line in (*words.review_notes(record), *map(plain, run.notes))]
     if mistakes:
         worst = words.worst_table(mistakes.worst[:MAX_WORST], MAX_INPUTS)
         for table in (words.slice_table(mistakes, run.metric), words.mix_ups(mistakes), worst):

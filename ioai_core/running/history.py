@@ -65,6 +65,8 @@ def changes_between(before: RunRecord, after: RunRecord) -> Iterator[str]:
     elif lines:
         more = f" ({len(lines) - 1} more lines)" * (len(lines) > 2)
         yield lines[0][:MAX_LETTERS] + more
+    # Such as that it now brings a file, which may be the whole reason for a better score.
+    yield from (n.partition(". ")[0][:MAX_LETTERS] for n in after.notes if n not in before.notes)
     yield from _differences(before.versions, after.versions)
 
 

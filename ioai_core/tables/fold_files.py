@@ -20,6 +20,7 @@ from ioai_core.tables.keys import joined, rows_matching
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import Table, is_numeric, read_table
 from ioai_core.tables.row_files import RowFiles
+from ioai_core.tables.side_tables import SideTable
 from ioai_core.tables.written import CellsByColumn, Written
 from ioai_core.types.dataset import Array, Dataset, Fold, Inputs
 from ioai_core.units import MB
@@ -46,15 +47,23 @@ class TableFiles:
     test: Table
     valid: Table | None
     labels: LabelFile | None
+    valid_labels: Table | None
     targets: Sequence[str]
     inputs: Sequence[str]
     id_columns: Sequence[str]
     beside: RowFiles
     _written: dict[Path, Written] = field(default_factory=dict)
+    _sides: dict[Path, SideTable | None] = field(default_factory=dict)
 
     @property
     def paths(self) -> list[Path]:
-        tables = self.train, self.test, self.valid, self.labels and self.labels.table
+        tables = (
+            self.train,
+            self.test,
+            self.valid,
+            self.labels and self.labels.table,
+            self.valid_labels,
+        )
         return [table.path for table in tables if table]
 
     @property
@@ -86,6 +95,9 @@ class TableFiles:
 
     def write_fold(self, folder: Path, fold: Fold, test_rows: Array, ids: Array) -> list[Path]:
         assert self.train
+        spared = np.array([], int)
+        if self.valid and fold.held_out is None:
+            fold, spared = fold.sparing(len(ids), self._towards_validation())
         train, trained = self._as_written(self.train), fold.train.tolist()
         tables = [self.train, self.test]
         train.save_rows(self._in(folder, self.train), trained)
@@ -97,16 +109,50 @@ class TableFiles:
             tables.append(labels.table)
             rows = labels.rows[fold.train].tolist()
             self._as_written(labels.table).save_rows(self._in(folder, labels.table), rows)
-        if self.valid and fold.held_out is None:
-            # Its own rows are the held-out ones, so some of the training rows stand in for them.
-            rows = fold.shown_as_validation(len(ids)).tolist()
-            blank = {name_key(name): [""] * len(rows) for name in self.valid.layout.names}
+        for table in filter(None, [self.valid, self.valid_labels] * bool(len(spared))):
+            rows = spared.tolist()
+            blank = {name_key(name): [""] * len(rows) for name in table.layout.names}
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
             columns = blank | known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))
-            self._as_written(self.valid).save_columns(self._in(folder, self.valid), columns)
-            tables.append(self.valid)
-        others = self.beside.write_fold(folder, fold, len(ids))
+            self._as_written(table).save_columns(self._in(folder, table), columns)
+            tables.append(table)
+        others = self.beside.write_fold(folder, fold, len(ids), spared)
         return [*(self._in(folder, table) for table in tables), *others]
+
+    def write_side_tables(
+        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
+    ) -> list[Path]:
+        assert self.train
+        (source, rows), written = self._held_out(fold), []
+        trained, held_out = self.train.frame.iloc[fold.train], source.frame.iloc[rows]
+        for name, path in public.items():
+            if path not in self.paths and (side := self._side_table(path)):
+                (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+                written += [target] * side.save_for_fold(target, trained, held_out, ids)
+        return written
+
+    def _side_table(self, path: Path) -> SideTable | None:
+        assert self.train
+        if path not in self._sides:
+            self._sides[path] = SideTable.at(path, self.train, self.test, self.id_columns)
+        return self._sides[path]
+
+    def _towards_validation(self) -> Array | None:
+        from ioai_core.tables.structure import ranks_towards
+
+        assert self.train and self.valid
+        train, valid = self.train.frame, self.valid.frame
+        names = [n for n in train if n in valid and n in (*self.inputs, *self.id_columns)]
+        with contextlib.suppress(DataError):  # Only the test file shows how the dates are written.
+            if (ranks := ranks_towards(train[names], valid[names])) is not None:
+                return ranks
+        labels = train[self.targets[0]].sample(frac=1, random_state=0)
+        if labels.dtype.kind == "f" or labels.nunique() > len(labels) / 5:
+            return None
+        # Each class gives its share, since a program may count on a folder for each.
+        classes = labels.groupby(labels)
+        shares = classes.cumcount() / (sizes := classes.transform("size"))
+        return np.asarray(-shares.where(sizes > 1, 1).loc[train.index])
 
     def _as_test_file(self, fold: Fold, test_rows: Array, ids: Array) -> CellsByColumn:
         source, rows = self._held_out(fold)

@@ -35,6 +35,7 @@ def load_tables(
     test: str = "test.csv",
     valid: str | None = None,
     labels: str | None = None,
+    valid_labels: str | None = None,
     drop: Sequence[str] = (),
     keep_id: bool = False,
     first_id: int = 0,
@@ -48,7 +49,8 @@ def load_tables(
     The test table's other columns are ignored. With no `id_column`, its rows are numbered from
     `first_id`. The columns of an ID that has several stay inputs. An ID may stand once for each
     value of the `subtask_column`, which is no input. `labels` is a file that has the target in
-    place of the training table. With `target=None`, only the test table is read.
+    place of the training table, and `valid_labels` one in place of `valid`. With `target=None`,
+    only the test table is read.
 
     The cells of `file_columns` name files, by path, name or stem. `arrays` are two .npy files
     whose rows are the inputs, in the order of the training and the test table.
@@ -56,7 +58,9 @@ def load_tables(
     targets, ids = as_names(target), as_names(id_column)
     as_ids = ids * (len(ids) == 1)
     unused = [*targets, *drop, *filter(None, [subtask_column]), *as_ids * (not keep_id)]
-    names = [name for name in (train, test, valid, labels) if name] if targets else [test]
+    names = (
+        [name for name in (train, test, valid, labels, valid_labels) if name] if targets else [test]
+    )
     paths = {name: find_file(folder, name) for name in names}
     read = reader_for(list(paths.values()), encoding, [*ids, *targets])
 
@@ -69,7 +73,7 @@ def load_tables(
             optional=[*inputs, *unused, *as_names(file_columns)],
         )
 
-    training = validation = label_file = None
+    training = validation = label_file = valid_file = None
     if targets:
         source = paths[train], paths[labels] if labels else None
         training, label_file = read_training(read, *source, targets, [*ids, *unused])
@@ -82,8 +86,9 @@ def load_tables(
         if codes := [n for n in inputs if n not in (*words, *as_ids) and _has_codes(testing, n)]:
             training, label_file = read_training(read, *source, targets, [*ids, *unused], codes)
         if valid:
-            validation = read(
-                paths[valid], targets, labels=targets, optional=[*inputs, *ids], text=words + codes
+            source = paths[valid], paths[valid_labels] if valid_labels else None
+            validation, valid_file = read_training(
+                read, *source, targets, [*inputs, *ids], words + codes
             )
             validation = _in_no_telling_order(validation, targets[0])
     else:
@@ -115,7 +120,16 @@ def load_tables(
         test_only=testing.frame.drop(columns=[*inputs, *targets], errors="ignore"),
         test_labels_in=testing.name if holds_labels(testing, targets) else None,
         files=TableFiles(
-            folder, training, testing, validation, label_file, targets, inputs, ids, beside
+            folder,
+            training,
+            testing,
+            validation,
+            label_file,
+            valid_file.table if valid_file else None,
+            targets,
+            inputs,
+            ids,
+            beside,
         ),
         encoding=encoding,
     )

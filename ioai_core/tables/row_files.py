@@ -80,7 +80,7 @@ class RowFiles:
         columns = (column for role, column in self.named if role == "valid")
         return {c: [cell for cell, _ in self._as_valid(c, rows)] for c in columns}
 
-    def write_fold(self, folder: Path, fold: Fold, size: int) -> list[Path]:
+    def write_fold(self, folder: Path, fold: Fold, size: int, spared: Array) -> list[Path]:
         """The training rows' files keep their places. The held-out ones get test rows' names."""
         is_valid = fold.held_out is None
         held_out = np.arange(size) if fold.held_out is None else fold.held_out
@@ -94,8 +94,8 @@ class RowFiles:
                 source = self._column("valid" if is_valid else "train", column)
                 moved(self._like_test(column, size), source, held_out)
             elif role == "valid" and is_valid:
-                rows = fold.shown_as_validation(size)
-                moved(self._as_valid(column, rows.tolist()), self._column("train", column), rows)
+                source = self._column("train", column)
+                moved(self._as_valid(column, spared.tolist()), source, spared)
             else:
                 kept = each.paths if role == "valid" else [each.paths[row] for row in fold.train]
                 links.update(zip(kept, kept, strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ioai_core.errors import DataError
-from ioai_core.tables.dates import days_or_values, holds_dates, moments_of
+from ioai_core.tables.dates import days_or_values, holds_dates, in_iso, moments_of
 from ioai_core.tables.named_columns import (
     ID_NAME,
     PART,
@@ -94,6 +94,26 @@ def structure_of(dataset: Dataset) -> Structure | None:
     # Days are groups too, where the test days lie among the training days.
     pairs = ["+".join(pair) for pair in itertools.combinations(categories[:MAX_CATEGORIES], 2)]
     return _grouped(both, is_test) or _grouped(_in_both(dataset, pairs), is_test)
+
+
+def ranks_towards(rows: pd.DataFrame, others: pd.DataFrame) -> Array | None:
+    """The highest of the rows differ from the rest as the others do: later, or whole groups."""
+    both = pd.concat([rows, others], ignore_index=True).apply(in_iso, file_name="The table")
+    count = len(rows)
+    dataset = Dataset(
+        X_train=both[:count],
+        y_train=np.zeros(count),
+        X_test=both[count:].reset_index(drop=True),
+        test_ids=np.arange(len(others)),
+    )
+    if (found := structure_of(dataset)) is None:
+        return None
+    columns = [training_column(dataset, name) for name in found.columns]
+    if found.kind == "grouped":
+        return groups_of(columns[0])
+    series = training_column(dataset, found.series) if found.series else None
+    moments, length = elapsed(columns, series, count)
+    return np.asarray((moments + 1) / length)
 
 
 def orders_in_time(columns: NamedColumns) -> Iterator[tuple[Structure, Array]]:

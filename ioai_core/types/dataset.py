@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -51,6 +51,11 @@ class DataFiles(Protocol):
 
     def write_fold(self, folder: Path, fold: Fold, test_rows: Array, ids: Array) -> list[Path]:
         """Writes each file that differs in the fold. Its rows are dressed as these test rows."""
+
+    def write_side_tables(
+        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
+    ) -> list[Path]:
+        """The same for those other public tables that have rows for the contest's rows."""
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         """A split's `train` and `test` tables with all their columns, for its questions."""
@@ -147,9 +152,17 @@ class Fold:
             return self.X_held_out
         return dataset.X_valid if self.held_out is None else take(dataset.X_train, self.held_out)
 
-    def shown_as_validation(self, count: int) -> Array:
-        """Training rows for a program to find in place of a validation set that is held out."""
-        return np.sort(np.random.default_rng(0).permutation(self.train)[:count])
+    def sparing(self, count: int, last_first: Array | None = None) -> tuple[Fold, Array]:
+        """Training rows for a program to find in place of a validation set that is held out.
+
+        The fold loses them, or what the program tunes on them would be tuned on its own rows.
+        """
+        count, rng = min(count, max(1, len(self.train) // 5)), np.random.default_rng(0)
+        order = rng.permutation(len(self.train))
+        if last_first is not None:
+            order = order[np.argsort(-last_first[self.train][order], kind="stable")]
+        spared = np.sort(order[:count])
+        return replace(self, train=np.delete(self.train, spared)), self.train[spared]
 
     def held_out_labels(self, dataset: Dataset) -> Array:
         labels = dataset.y_valid if self.held_out is None else dataset.y_train[self.held_out]

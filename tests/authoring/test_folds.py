@@ -1,6 +1,7 @@
 """A fold's held-out rows differ from its training rows as the test rows do."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -192,11 +193,94 @@ def test_a_validation_file_that_is_sorted_by_class_tells_nothing_by_place(new):
     assert held_out[["id", "truth"]].to_numpy().tolist() == valid[["id", "y"]].to_numpy().tolist()
 
 
-def test_validation_labels_with_no_inputs_are_no_validation_set(new):
+def printed_by(source, **options):
+    """What a program prints on the first fold, or with no_folds on the test set."""
+    ending = "\nopen('submission.csv', 'w').write(open('sample_submission.csv').read())"
+    Path("mine.py").write_text(f"import pandas as pd\n{source}{ending}")
+    record = ioai_core.run("made", solution="mine.py", **options or {"quick": True})
+    assert record.status == "ok", record.error
+    return (record.folder / "output.txt").read_text().split()
+
+
+def test_validation_labels_may_have_a_file_of_their_own(new):
     valid, test = sorted_by_class(500, 80), sorted_by_class(900, 40).sample(frac=1, random_state=0)
+    train, tables = sorted_by_class(0, 200), {"val_labels": valid[["id", "y"]][::-1]}
+    assert "no validation file has both" in new(save(train=train, test=test[["id", "a"]], **tables))
+    shutil.rmtree("made")
+    assert "Folds holdout" in new(save(val=valid[["id", "a"]]))
+    held_out = ioai_core.run("made").held_out_table().sort_values("id")
+    assert held_out[["id", "truth"]].to_numpy().tolist() == valid[["id", "y"]].to_numpy().tolist()
+    shown = "v = pd.read_csv('val.csv').merge(pd.read_csv('val_labels.csv'))\n"
+    shown += "print(len(v), v.id.max() < 200, (v.y == v.id // 100).all())"
+    assert printed_by(shown) == ["40", "True", "True"]
+
+
+def test_what_stands_in_for_a_validation_file_is_not_trained_on_and_comes_last(new):
+    table = numbered(coin_flips(300).assign(day=pd.date_range("2024-01-01", periods=300)))
+    new(save(train=table[:200][::-1], val=table[200:230], test=table[230:].drop(columns="y")))
+    source = "train, val = pd.read_csv('train.csv'), pd.read_csv('val.csv')\n"
+    source += "print(len(train), len(val), train.day.max() < val.day.min())"
+    assert printed_by(source) == ["170", "30", "True"]
+
+
+def test_folds_in_time_look_as_far_ahead_as_the_test_set():
+    days = pd.date_range("2024-01-01", periods=400).repeat(2)
+    table = numbered(coin_flips(800).assign(day=days))
+    save(train=table[:-32], test=table[-32:].drop(columns="y"))
+    dataset = ioai_core.load_tables(Path("files"), target="y", id_column="id")
+    folds = validation.time_ordered(dataset, "day")
+    assert [(len(f.train), len(f.held_out)) for f in folds] == [
+        (608 + 32 * n, 32) for n in range(5)
+    ]
+
+
+def test_months_that_are_the_id_are_an_input_too(new):
+    months = pd.period_range("1949-01", periods=96, freq="M").astype(str)
+    table = pd.DataFrame({"Month": months, "y": np.arange(96) * 1.5})
+    sample = table[84:].assign(y=0)
+    assert "time:Month" in new(
+        save(train=table[:84], test=sample[["Month"]], sample_submission=sample)
+    )
+
+
+@pytest.mark.parametrize("shuffled", ["test", "sample_submission"])
+def test_pasting_into_a_sample_of_another_order_goes_as_wrong_on_the_folds(new, shuffled):
+    table = numbered(coin_flips(200)).eval("y = a + 0.1 * b")
     tables = {
-        "val": valid[["id", "a"]],
-        "val_labels": valid[["id", "y"]],
-        "test": test[["id", "a"]],
+        "test": table[150:].drop(columns="y"),
+        "sample_submission": table[150:][["id"]].assign(y=0.5),
     }
-    assert "no validation file has both" in new(save(train=sorted_by_class(0, 200), **tables))
+    new(
+        save(
+            train=table[:150],
+            **tables | {shuffled: tables[shuffled].sample(frac=1, random_state=0)},
+        )
+    )
+    start = "import pandas as pd\n"
+    start += "test, sample = map(pd.read_csv, ['test.csv', 'sample_submission.csv'])\n"
+    end = "\nsample.assign(y=test.a.to_numpy()).to_csv('submission.csv', index=False)"
+    assert score_of(start + end) > 0.9
+    assert score_of(f"{start}test = sample[['id']].merge(test){end}") < 0.2
+    is_right = score_of(f"{start}test = test.sort_values('id'){end}") < 0.2
+    assert is_right == (shuffled == "test")
+
+
+def test_further_tables_come_along_and_serve_a_fold_as_they_serve_the_test_set(new):
+    days = pd.date_range("2024-01-01", periods=100).repeat(2)
+    table = numbered(coin_flips(200).assign(day=days, shop=[1, 2] * 100))
+    tables = {
+        "shops": pd.DataFrame({"shop": [1, 2], "town": ["x", "z"]}),
+        "visits": table[:180][["day", "shop"]].assign(visits=7),
+        "notes": table[["id"]].assign(twice=2 * table.a),
+        "outcomes": table[["id"]].assign(outcome=table.y.map({0: "no", 1: "yes"})),
+        "guesses": table[180:][["id"]].assign(guess=1),
+    }
+    printed = new(save(train=table[:180], test=table[180:].drop(columns="y"), **tables))
+    assert "Left out guesses.csv, outcomes.csv" in printed
+    source = """
+for rows in map(pd.read_csv, ["train.csv", "test.csv"]):
+    *found, notes = (rows.merge(pd.read_csv(f"{n}.csv")) for n in ("shops", "visits", "notes"))
+    print(*(len(each) / len(rows) for each in (*found, notes.query("abs(twice - 2 * a) < 1e-9"))))
+"""
+    as_for_real = ["1.0", "1.0", "1.0", "1.0", "0.0", "1.0"]
+    assert printed_by(source) == printed_by(source, no_folds=True) == as_for_real

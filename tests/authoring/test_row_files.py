@@ -101,7 +101,9 @@ def test_stand_ins_for_a_validation_folder_lie_in_their_class_and_tell_nothing(n
         "assert [Path(path).parent.name for path in valid.path] == list(valid.label)\n"
         "assert sorted(map(Path, valid.path)) == sorted(Path('val').rglob('*.png'))\n"
         "test = pd.read_csv('test.csv')\n"
-        "test.assign(label=valid.label)[['id', 'label']].to_csv('submission.csv', index=False)"
+        "assert valid.label.value_counts().tolist() == [4, 4, 4]\n"
+        "test['label'] = (list(valid.label) * 3)[:30]\n"
+        "test[['id', 'label']].to_csv('submission.csv', index=False)"
     )
     write_files(".", {"mine.py": source})
     record = ioai_core.run("made", solution="mine.py", quick=True)
@@ -309,3 +311,14 @@ def test_pictures_that_are_held_out_of_a_flat_folder_go_where_test_pictures_do(n
     for role in ("train", "test"):
         names = {path.name for path in Path("made/data", role).iterdir()}
         assert names == set(pd.read_csv(f"made/data/{role}.csv").image)
+
+
+def test_classes_in_the_files_names_are_labels_and_no_fold_shows_them(new):
+    for n in range(60):
+        write_one(f"files/train/{CLASSES[n % 3]}.{n}.png", CLASSES[n % 3])
+        write_one(f"files/test/{n % 9}.png", "plain")
+    assert "3 classes" in new("files")
+    program = READS_FOLDERS.replace("path.parent.name", "path.name.split('.')[0]")
+    program = program.replace("*/*.png", "*.png") + "assert not any(t[0].isalpha() for t in tests)"
+    Path("mine.py").write_text(program)
+    assert ioai_core.run("made", solution="mine.py", quick=True).score == 1

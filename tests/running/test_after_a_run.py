@@ -217,3 +217,10 @@ def test_settings_inside_a_config_class_or_a_transformers_function_are_kept(toy)
     features = FunctionTransformer(cell["features"])
     settings = ioai_core.run("toy", features=features, model=Ridge()).settings
     assert (settings["features.func__cfg__k"], settings["features.func__power"]) == ("2", "1")
+
+
+def test_history_and_review_repeat_a_doubt_about_a_better_score(toy):
+    ioai_core.run(toy, solution=write_files("work", {"main.py": LEAST_SQUARES}))
+    ioai_core.run(toy, solution=write_files("work", {"model.pkl": "weights"}))
+    assert ioai_core.history().rows[-1].changes == ["It brings model.pkl"]
+    assert "It brings model.pkl" in cli("review").stdout

@@ -183,3 +183,8 @@ def test_a_header_is_never_a_prediction_and_savetxts_is_read():
 def test_what_the_metric_would_refuse_is_invalid_without_the_answers_too():
     verify(PERFECT, ("1.5", "2.5", "3.25"), scorer="ioai.scorers.rmsle()")
     assert "below 0" in ioai_core.verify("toy", "mine.csv").faults[0]
+
+
+def test_a_table_in_place_of_a_path_is_named():
+    with pytest.raises(ioai_core.UsageError, match="not a DataFrame"):
+        ioai_core.verify("segment", pd.DataFrame({"id": [1]}))
