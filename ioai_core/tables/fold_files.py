@@ -122,13 +122,13 @@ class TableFiles:
     def write_side_tables(
         self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
     ) -> list[Path]:
-        assert self.train
-        (source, rows), written = self._held_out(fold), []
-        trained, held_out = self.train.frame.iloc[fold.train], source.frame.iloc[rows]
+        written = []
         for name, path in public.items():
             if path not in self.paths and (side := self._side_table(path)):
                 (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
-                written += [target] * side.save_for_fold(target, trained, held_out, ids)
+                written += [target] * side.save_for_fold(
+                    target, fold.train, *self._held_out(fold), ids
+                )
         return written
 
     def _side_table(self, path: Path) -> SideTable | None:

@@ -4,7 +4,7 @@ import contextlib
 import csv
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +15,7 @@ from ioai_core.errors import DataError
 from ioai_core.files.finding import DATA_SUFFIXES
 from ioai_core.files.text import WESTERN
 from ioai_core.predictions import label_key
+from ioai_core.tables.dates import in_iso, proves_day_first
 from ioai_core.tables.keys import joined
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import Table, is_numeric, read_table
@@ -30,6 +31,7 @@ class SideTable:
     keys: list[str]
     """The columns that it is joined by: the ID, or else all that it shares. There may be none."""
     is_by_id: bool
+    _known: dict[Path, pd.Series] = field(default_factory=dict)
 
     @classmethod
     def at(cls, path: Path, train: Table, test: Table, ids: Sequence[str]) -> Self | None:
@@ -47,16 +49,16 @@ class SideTable:
     @functools.cached_property
     def shares(self) -> tuple[float, float]:
         """Of the training rows and of the test rows, how many find a row here."""
-        found = (self._keys_of(each.frame).isin(self._own) for each in (self.train, self.test))
-        trained, tested = (float(each.mean()) if len(each) else 0 for each in found)
-        return trained, tested
+        found = (self._keys_of(each).isin(self._own) for each in (self.train, self.test))
+        trained, tested = (float(each.mean()) for each in found)
+        return (trained, tested) if self.keys else (0, 0)
 
     def repeats(self, target: str) -> bool:
         """Whether a column holds the training labels, under another name or spelling."""
         if not self.shares[0]:
             return False
         first = ~self._own.duplicated()
-        places = pd.Index(self._own[first]).get_indexer(self._keys_of(self.train.frame))
+        places = pd.Index(self._own[first]).get_indexer(self._keys_of(self.train))
         rows, labels = self.table.frame[first].iloc[places[places >= 0]], self.train.frame[target]
         codes = labels[places >= 0].factorize()[0]
         for _, cells in rows.drop(columns=self.keys).items():
@@ -70,16 +72,16 @@ class SideTable:
         return False
 
     def save_for_fold(
-        self, path: Path, trained: pd.DataFrame, held_out: pd.DataFrame, ids: Array
+        self, path: Path, trained: Array, source: Table, held_out: Array, ids: Array
     ) -> bool:
-        """Held-out rows find here what test rows do. Returns whether the file had to change."""
+        """The `held_out` rows of `source` find here what test rows do. False if they do already."""
         serves_test = self.shares[1] > self.shares[0] / 2
         if not self.shares[0] or (serves_test and not self.is_by_id):
             return False
-        own, old = self._own, self._keys_of(held_out)
-        is_kept = own.isin(self._keys_of(trained))
+        own, old = self._own, self._keys_of(source).take(held_out)
+        is_kept = own.isin(self._keys_of(self.train).take(trained))
         if not self.is_by_id:
-            is_kept |= ~own.isin(pd.concat([self._keys_of(self.train.frame), old]))
+            is_kept |= ~own.isin(pd.concat([self._keys_of(self.train), old]))
         new_ids = dict(zip(old, ids.tolist(), strict=False)) if serves_test else {}
         rows = np.flatnonzero(is_kept | own.isin(new_ids)).tolist()
         columns = self._written.columns(rows)
@@ -91,13 +93,26 @@ class SideTable:
 
     @functools.cached_property
     def _own(self) -> pd.Series:
-        return self._keys_of(self.table.frame)
+        return self._keys_of(self.table)
 
     @functools.cached_property
     def _written(self) -> Written:
         return Written.of(self.table)
 
-    def _keys_of(self, frame: pd.DataFrame) -> pd.Series:
-        if not self.keys or not set(self.keys) <= set(frame):
-            return pd.Series([], dtype=object)
-        return joined(frame, self.keys).map(label_key)
+    def _keys_of(self, table: Table) -> pd.Series:
+        """A table that lacks the columns gets keys that match nothing."""
+        if not self.keys or not set(self.keys) <= set(table.frame):
+            return pd.Series(table.name, table.frame.index)
+        if table.path not in self._known:
+            frame = table.frame[self.keys]
+            with contextlib.suppress(DataError):  # It mixes the two orders.
+                frame = frame.apply(in_iso, file_name=table.name, day_first=self._day_first)
+            self._known[table.path] = joined(frame, self.keys).map(label_key)
+        return self._known[table.path]
+
+    @functools.cached_property
+    def _day_first(self) -> bool:
+        """Any answer will do where none is proved, as long as all the tables get the same."""
+        frames = (each.frame for each in (self.train, self.test, self.table))
+        proofs = (proves_day_first(f[name]) for f in frames for name in self.keys if name in f)
+        return next((proof for proof in proofs if proof is not None), True)

@@ -270,7 +270,9 @@ def test_further_tables_come_along_and_serve_a_fold_as_they_serve_the_test_set(n
     table = numbered(coin_flips(200).assign(day=days, shop=[1, 2] * 100))
     tables = {
         "shops": pd.DataFrame({"shop": [1, 2], "town": ["x", "z"]}),
-        "visits": table[:180][["day", "shop"]].assign(visits=7),
+        "visits": table[:180][["day", "shop"]].assign(
+            visits=7, day=days[:180].strftime("%d.%m.%Y")
+        ),
         "notes": table[["id"]].assign(twice=2 * table.a),
         "outcomes": table[["id"]].assign(outcome=table.y.map({0: "no", 1: "yes"})),
         "guesses": table[180:][["id"]].assign(guess=1),
@@ -279,6 +281,7 @@ def test_further_tables_come_along_and_serve_a_fold_as_they_serve_the_test_set(n
     assert "Left out guesses.csv, outcomes.csv" in printed
     source = """
 for rows in map(pd.read_csv, ["train.csv", "test.csv"]):
+    rows["day"] = pd.to_datetime(rows.day).dt.strftime("%d.%m.%Y")
     *found, notes = (rows.merge(pd.read_csv(f"{n}.csv")) for n in ("shops", "visits", "notes"))
     print(*(len(each) / len(rows) for each in (*found, notes.query("abs(twice - 2 * a) < 1e-9"))))
 """
