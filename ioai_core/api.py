@@ -349,7 +349,7 @@ def _grader(
     referee = Referee(contest, **terms, answers=answers, private=private, live=options.live)
     _require_hidden_answers(referee)
     as_shown = referee if contest is public else Referee(public, folds=[])
-    handout = Handout(given_code(as_shown), as_shown.test.files)
+    handout = Handout(given_code(as_shown), as_shown.test.files, as_shown.splitter.sample_name)
     return Grader(referee, public.source, handout, options, contest is not public)
 
 

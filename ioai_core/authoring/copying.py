@@ -11,6 +11,7 @@ from ioai_core.authoring.files import looks_like_validation
 from ioai_core.authoring.holdout import hold_out
 from ioai_core.authoring.plan import Plan
 from ioai_core.authoring.reading import Reading
+from ioai_core.authoring.side_tables import harmless_tables
 from ioai_core.errors import UsageError, some
 from ioai_core.files.finding import DATA_SUFFIXES, tables_among
 from ioai_core.jobs.pretrained import fetched, has_hub, is_hub_name
@@ -20,7 +21,6 @@ from ioai_core.submissions.sheet import USAGE
 from ioai_core.tables.fold_files import holds_labels
 from ioai_core.tables.layout import name_key
 from ioai_core.tables.reader import read_table
-from ioai_core.tables.side_tables import SideTable
 from ioai_core.tables.written import Written
 
 
@@ -61,30 +61,13 @@ def copy_data(reading: Reading, plan: Plan, plugin: Path, attached: Attachments)
         r: name for r, name in names.items() if name != f"{r}.csv" or r not in ("train", "test")
     }
     plan.loading = unusual | plan.loading
-    plan.files = _copy_side_tables(reading, set(sources.values()), data)
+    for path in harmless_tables(reading, sources.values()):
+        if not (data / path.name).exists():
+            plan.files.append(shutil.copyfile(path, data / path.name).name)
     about_files = {}
     if attached.named:
         about_files["Files"] = attached.in_words(with_test=reading.flags.holdout is None)
     return {"Data": ", ".join([*names.values(), *plan.files]), **about_files, "Answers": answers}
-
-
-def _copy_side_tables(reading: Reading, used: set[Path | None], data: Path) -> list[str]:
-    """Programs may join them. Those that could hold hidden labels or dropped columns stay out."""
-    copied: list[str] = []
-    if reading.flags.holdout is not None or not (reading.test and reading.targets):
-        return copied  # The hidden rows would have new IDs, and old rows in these tables.
-    secret = set(map(name_key, [*reading.targets, *reading.removed, *reading.drop]))
-    for path in (p for p in reading.files.others if p not in used and not looks_like_validation(p)):
-        side = SideTable.at(path, reading.train, reading.test, reading.id_columns)
-        if side is None or secret & set(map(name_key, side.table.frame)):
-            continue
-        is_as_long = len(side.table.frame) == len(reading.test.frame)
-        is_for_the_test = not side.shares[0] and (side.shares[1] or is_as_long)
-        is_telling = any(map(side.repeats, reading.targets))
-        if not (is_for_the_test or is_telling or (data / path.name).exists()):
-            shutil.copyfile(path, data / path.name)
-            copied.append(path.name)
-    return copied
 
 
 def copy_models(names: Sequence[str], source: Path, plan: Plan, plugin: Path) -> str:

@@ -93,9 +93,10 @@ class ArrayFiles:
             np.save(paths[-1], array)
         return paths
 
-    def write_side_tables(
-        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
-    ) -> list[Path]:
+    def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
+        return []
+
+    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
         return []
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:

@@ -147,9 +147,8 @@ class Desk:
         stored = None if self._again else self._store.load(key)
         result, attempts = stored or self._run(name, content, executor)
         rules = self.referee.terms.rules
-        if doubts := [doubt for each in attempts if (doubt := doubt_about(each.failure, rules))][
-            :1
-        ]:
+        about_machine = (doubt_about(each.failure, rules) for each in attempts)
+        if doubts := list(filter(None, about_machine))[:1]:
             self._store.forget(key)
         elif keep and not stored:
             self._store.save(key, result, attempts)
@@ -199,7 +198,9 @@ class Desk:
         """A handout's, which may have other subtasks or answers than today's."""
         if file.parts[-2:] != (HANDOUT_FOLDER, self.referee.splitter.sample_name):
             return False
-        return not self._reads(file) or is_placeholder(self.referee.judge_file(file))
+        return not self._reads(file) or is_placeholder(
+            self.referee.judge_file(file), self._sample_score
+        )
 
     @functools.cached_property
     def _sample_score(self) -> Score:

@@ -46,12 +46,12 @@ class _Nothing(DataError):
 class Handout:
     """What the students were given."""
 
-    def __init__(self, code: GivenCode, data: Files) -> None:
+    def __init__(self, code: GivenCode, data: Files, sample: str) -> None:
         self.code = code
         self._data = each_file(data)
         self._sizes = {name: path.stat().st_size for name, path in self._data.items()}
         self._by_size = {size: name for name, size in self._sizes.items()}
-        self._inputs = {Path(name).name.lower() for name in data if "sample" not in name.lower()}
+        self._inputs = {Path(name).name.lower() for name in data if name != sample}
 
     def is_in_its_place(self, member: Member) -> bool:
         """A job finds the data there anyway, so they need not count against an entrant's limits."""

@@ -30,6 +30,8 @@ class _Item:
     is_folder: bool
     members: Callable[[], Iterator[Member]]
     """With names that start with its own."""
+    group: str = ""
+    """The folder of a class that it lay in, which tells two students of one name apart."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class HandIn:
     number: str
     parts: tuple[tuple[_Item, str], ...]
     """Each with the name that it has in the hand-in."""
-    late: frozenset[str] = frozenset()
+    late_parts: frozenset[str] = frozenset()
     """The export's names for the parts that it marks so."""
     is_guessed: bool = False
     """Whether only a likeness of names holds its parts together."""
@@ -51,7 +53,7 @@ class HandIn:
 
     @property
     def late_files(self) -> list[str]:
-        return [own for item, own in self._named_parts() if item.name in self.late]
+        return [own for item, own in self._named_parts() if item.name in self.late_parts]
 
     def members(self) -> Iterator[Member]:
         for item, own in self._named_parts():
@@ -68,7 +70,7 @@ def merged(name: str, hand_ins: Sequence[HandIn]) -> HandIn:
     if len(hand_ins) == 1:
         return replace(hand_ins[0], name=name)
     parts = tuple((item, own or item.name) for each in hand_ins for item, own in each.parts)
-    return HandIn(name, name, "", parts, frozenset(n for each in hand_ins for n in each.late))
+    return HandIn(name, name, "", parts, frozenset(n for each in hand_ins for n in each.late_parts))
 
 
 @contextlib.contextmanager
@@ -118,7 +120,7 @@ def _ungrouped(item: _Item, is_known: Callable[[str], bool]) -> list[_Item]:
                 each.name if each.is_folder else PurePosixPath(each.name).stem for each in inside
             }
             if sum(map(is_known, names)) > 1:
-                return inside
+                return [replace(each, group=item.name) for each in inside]
     return [item]
 
 
@@ -133,16 +135,18 @@ def _hand_ins(items: list[_Item], is_known: Callable[[str], bool]) -> list[HandI
     for item in items:
         path = PurePosixPath(item.name)
         if owner := owners.get(item.name):
-            own[owner.name, owner.name, owner.number].append((item, owner))
+            own[owner.name, owner.name, owner.number or item.group].append((item, owner))
         elif item.is_folder:
-            own[item.name, item.name, ""].append((item, Owner(item.name, "")))
+            own[item.name, item.name, item.group].append((item, Owner(item.name, "")))
         else:
             name = (
                 path.stem
                 if stems[path.stem] > 1 and path.suffix.lower() in _GO_TOGETHER
                 else item.name
             )
-            own[name, without_copy_marks(path.stem), ""].append((item, Owner(name, item.name)))
+            own[name, without_copy_marks(path.stem), item.group].append(
+                (item, Owner(name, item.name))
+            )
     namesakes = Counter(name for name, _, _ in own)
     return [
         HandIn(

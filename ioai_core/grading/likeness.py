@@ -35,10 +35,14 @@ def are_the_same(first: Score, second: Score) -> bool:
     return True
 
 
-def is_placeholder(score: Score) -> bool:
-    """Whether each subtask has one answer in all its rows, as in a sample."""
-    marks = (mark for mark, *_ in score.marks_by_subtask.values() if mark.predictions is not None)
-    return all(_is_constant(_all_rows(mark)) for mark in marks)
+def is_placeholder(score: Score, sample: Score) -> bool:
+    """Whether each subtask has one answer in all its rows, and a lone answer is the sample's."""
+    for name, (mark, *_) in score.marks_by_subtask.items():
+        if mark.predictions is not None:
+            rows, usual = _all_rows(mark), _all_rows(sample.marks_by_subtask[name][0])
+            if not (_is_constant(rows) if len(rows) > 1 else _digest(rows) == _digest(usual)):
+                return False
+    return True
 
 
 def _all_rows(mark: Mark) -> Array:

@@ -1,6 +1,5 @@
 """Who is who across a round's exports. A name that fits nobody, or two people, is not guessed."""
 
-import difflib
 import itertools
 import re
 import unicodedata
@@ -15,10 +14,12 @@ from ioai_core.tables.reader import column_names, read_table
 MAX_WORDS = 4
 _NOT_A_STUDENTS = re.compile(
     r"(?i)teacher|coach|prof(?!il)|mentor|tutor|trainer|antrenor|parent|guardian|partner"
+    r"|supervis|advis|instructor"
     r"|^(?!.*(mail|login|user)).*(class|clas[aă]|grade|group|team|school|city|town)"
 )
 _A_STUDENTS_OWN = re.compile(
-    r"(?i)mail|login|user|account|alias|nick|handle|spelling|name|\b(id|aka)\b|moodle|canvas"
+    r"(?i)mail|login|user|account|alias|nick|handle|spelling|\b(id|aka)\b|moodle|canvas"
+    r"|^(other|full|student|display|english|alt[a-z]*)?[\W_]*names?[\W\d_]*$"
 )
 _WITH_STROKES = str.maketrans("łøđħı", "lodhi")
 
@@ -29,16 +30,15 @@ def _words(name: str) -> list[str]:
 
 
 def _may_be_own(cell: str, column: str, name: str) -> bool:
-    """Under an unknown heading, a name that is unlike the student's may be anyone's."""
+    """Under an unknown heading, only a shorter or longer form of their name is surely theirs."""
     if _A_STUDENTS_OWN.search(column) or re.fullmatch(r"\S*[\d@]\S*", cell):
         return True
-    ours, theirs = sorted(_words(name)), sorted(_words(cell))
-    if len(theirs) == 1 and any(word in theirs[0] for word in ours if len(word) > 2):
+    ours, theirs = _words(name), _words(cell)
+    shortened = {a + b[:n] for a, b in itertools.permutations(ours, 2) for n in range(len(b) + 1)}
+    if "".join(theirs) in shortened | {a[0] + b for a, b in itertools.permutations(ours, 2)}:
         return True
-    fewer, more = sorted((ours, theirs), key=len)
-    return all(
-        difflib.get_close_matches(w, more) or w in (m[: len(w)] for m in more) for w in fewer
-    )
+    fewer, more = sorted(map(set, (ours, theirs)), key=len)
+    return len(fewer) > 1 and fewer <= more
 
 
 class Roster:

@@ -97,6 +97,9 @@ class Referee:
     def _why_no_folds(self, solution: Solution) -> str | None:
         if solution.is_program and not all(split.write_files for split in self.fold_splits):
             return "This problem's files cannot be cut into folds for a program, only for hooks."
+        for name in self.splitter.unjoinable(self.folds) if solution.is_program else ():
+            if Path(name).stem in solution.all_code:
+                return f"A fold's rows get new IDs here, so they could not be joined to {name}."
         if (model := self.contest.problem.model_file) in solution.files and self.answers.hidden:
             return f"{model} was trained on the folds' rows, so only the test set scores it."
         return None

@@ -66,10 +66,11 @@ class Splitter:
         # In proportion, and at random, so that each subtask gets its share of every kind of row.
         dressed_as = rng.permutation(size) * len(self.dataset.test_ids) // size
         places = {n: p for n, p in self.contest.rows.in_fold(fold, dressed_as).items() if len(p)}
-        ids = self._ids(fold, size, places)
-        if self._has_shuffled_numbers:  # Sorting the test file by its ID must matter here too.
-            ranks = np.argsort(np.argsort(_stretched(self.dataset.test_ids, size), kind="stable"))
-            ids = np.sort(ids)[ranks]
+        if (ids := self._ids_to_join_by(fold)) is None:
+            ids = self._ids(fold, size, places)
+            if self._has_shuffled_numbers:  # Sorting the test file by its ID must matter here too.
+                order = np.argsort(_stretched(self.dataset.test_ids, size), kind="stable")
+                ids = np.sort(ids)[np.argsort(order)]
         expected = {
             name: replace(each, ids=ids[places[name]]) if name in places else each
             for name, each in self.contest.expected.items()
@@ -91,6 +92,25 @@ class Splitter:
             self._tables,
             fold.groups,
         )
+
+    def unjoinable(self, folds: Sequence[Fold]) -> list[str]:
+        """The further tables in which a fold's rows, under new IDs, would find others' rows."""
+        keep_theirs = all(self._ids_to_join_by(fold) is not None for fold in folds)
+        return [] if keep_theirs else self._joined_by_id
+
+    def _ids_to_join_by(self, fold: Fold) -> Array | None:
+        """The rows' own, if a further table needs them and they do not tell the labels."""
+        files, dataset = self.contest.data_files, self.dataset
+        if not (files and self._joined_by_id) or dataset.attached or _is_shuffled(fold):
+            return None
+        return files.fold_ids(fold) if files.describes(dataset) else None
+
+    @functools.cached_property
+    def _joined_by_id(self) -> list[str]:
+        contest, files = self.contest, self.contest.data_files
+        if not files or (not contest.problem.files and set(contest.opened) <= set(files.paths)):
+            return []
+        return files.joined_by_id({n: p for n, p in self.public.items() if p != contest.sample})
 
     @functools.cached_property
     def _has_shuffled_numbers(self) -> bool:
@@ -120,13 +140,11 @@ class Splitter:
                 return np.asarray(ids)
         own_ids = files.fold_ids(fold) if files and files.describes(self.dataset) else None
         if own_ids is not None and self.dataset.id_column and not is_input:
-            # Rows are shuffled where their order tells their labels, and so would their own IDs.
-            is_shuffled = fold.held_out is not None and (np.diff(fold.held_out) < 0).any()
             others = {} if self.dataset.training_only is None else self.dataset.training_only
             trained = np.asarray(others.get(self.dataset.id_column, own_ids))
             are_numbers = trained.dtype.kind == test_ids.dtype.kind == "i"
             go_on = are_numbers and test_ids.min() > trained.max()
-            if is_shuffled or (go_on and own_ids.min() < trained[fold.train].max()):
+            if _is_shuffled(fold) or (go_on and own_ids.min() < trained[fold.train].max()):
                 own_ids = None
         return _like(test_ids, size) if own_ids is None else own_ids
 
@@ -162,7 +180,7 @@ class Splitter:
                 return None
             if len(np.union1d(fold.train, fold.held_out)) < count:
                 return None
-            is_shuffled |= bool((np.diff(fold.held_out) < 0).any())
+            is_shuffled |= _is_shuffled(fold)
         secret = int(digest_of(folds[0].held_out), 16)
         return (
             np.random.default_rng([seed, secret]).permutation(count)
@@ -212,7 +230,7 @@ class Splitter:
         assert files
         written = files.write_fold(folder, fold, dressed_as, ids)
         others = {n: p for n, p in self._without_labels.items() if p != self.contest.sample}
-        written += files.write_side_tables(folder, fold, ids, others)
+        written += files.write_side_tables(folder, fold, others)
         in_order = {n: replace(e, ids=self._as_in_sample(n, e.ids)) for n, e in expected.items()}
         written.append(self._sample(folder, in_order, fold.train))
         if self.contest.sample:
@@ -273,6 +291,11 @@ class Splitter:
 
 def _named(paths: Sequence[Path], folder: Path) -> Files:
     return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def _is_shuffled(fold: Fold) -> bool:
+    """Rows are shuffled where their order tells their labels, and so would their own IDs."""
+    return fold.held_out is not None and bool((np.diff(fold.held_out) < 0).any())
 
 
 def _stretched(values: Array, size: int) -> Array:

@@ -48,7 +48,7 @@ class Member:
 
     @classmethod
     def for_folder(cls, name: PurePosixPath) -> "Member":
-        """An empty file that keeps it there, as in git. A program may count on writing to it."""
+        """A hidden file, as in git. Of any such file, only its folder is kept."""
         return cls(name / _KEEPS_A_FOLDER, 0, io.BytesIO)
 
 
@@ -59,8 +59,8 @@ def members_of(archive: zipfile.ZipFile) -> Iterator[Member]:
             with contextlib.suppress(UnicodeError):
                 name = name.encode("cp437").decode()
         path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
-        if path.parts and info.is_dir():
-            yield Member.for_folder(path)
+        if info.is_dir():  # Some programs also list the root, as /.
+            yield from [Member.for_folder(path)] * (bool(path.parts) and not _leads_out(path))
         elif path.parts:  # zipfile reads no more than the stated size.
             read = functools.partial(archive.open, info)
             yield Member(path, info.file_size, read, info.compress_size)
@@ -138,9 +138,13 @@ def from_zip(path: Path, wanted: Wanted, given: Callable[[], GivenCode]) -> Solu
     return replace(solution, watched=(str(path.resolve()),))
 
 
+def _leads_out(name: PurePosixPath) -> bool:
+    return name.is_absolute() or any(map(_WAY_OUT.fullmatch, name.parts))
+
+
 def _require_plain(member: Member) -> None:
     name = str(member.name)[:60]
-    if member.name.is_absolute() or any(map(_WAY_OUT.fullmatch, member.name.parts)):
+    if _leads_out(member.name):
         raise DataError(f"It has a path that leads out of it: {name!r}.")
     limit = max(SWELLS_FROM, MAX_SWELLING * (member.packed_size or member.size))
     if member.size > limit and member.name.suffix != ".npy":

@@ -119,23 +119,22 @@ class TableFiles:
         others = self.beside.write_fold(folder, fold, len(ids), spared)
         return [*(self._in(folder, table) for table in tables), *others]
 
-    def write_side_tables(
-        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
-    ) -> list[Path]:
+    def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
         written = []
-        for name, path in public.items():
-            if path not in self.paths and (side := self._side_table(path)):
-                (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
-                written += [target] * side.save_for_fold(
-                    target, fold.train, *self._held_out(fold), ids
-                )
+        for name, side in self._side_tables(public).items():
+            (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(DataError, csv.Error):  # Only its header is a table's.
+                written += [target] * side.save_for_fold(target, fold.train, *self._held_out(fold))
         return written
 
-    def _side_table(self, path: Path) -> SideTable | None:
-        assert self.train
-        if path not in self._sides:
+    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
+        return [name for name, side in self._side_tables(public).items() if side.id_column]
+
+    def _side_tables(self, public: Mapping[str, Path]) -> dict[str, SideTable]:
+        for path in {*public.values()}.difference(self.paths, self._sides) if self.train else ():
+            assert self.train
             self._sides[path] = SideTable.at(path, self.train, self.test, self.id_columns)
-        return self._sides[path]
+        return {name: side for name, path in public.items() if (side := self._sides.get(path))}
 
     def _towards_validation(self) -> Array | None:
         from ioai_core.tables.structure import ranks_towards

@@ -49,8 +49,8 @@ def load_tables(
     The test table's other columns are ignored. With no `id_column`, its rows are numbered from
     `first_id`. The columns of an ID that has several stay inputs. An ID may stand once for each
     value of the `subtask_column`, which is no input. `labels` is a file that has the target in
-    place of the training table, and `valid_labels` one in place of `valid`. With `target=None`,
-    only the test table is read.
+    place of the training table, and `valid_labels` does the same for `valid`. With
+    `target=None`, only the test table is read.
 
     The cells of `file_columns` name files, by path, name or stem. `arrays` are two .npy files
     whose rows are the inputs, in the order of the training and the test table.

@@ -52,10 +52,11 @@ class DataFiles(Protocol):
     def write_fold(self, folder: Path, fold: Fold, test_rows: Array, ids: Array) -> list[Path]:
         """Writes each file that differs in the fold. Its rows are dressed as these test rows."""
 
-    def write_side_tables(
-        self, folder: Path, fold: Fold, ids: Array, public: Mapping[str, Path]
-    ) -> list[Path]:
-        """The same for those other public tables that have rows for the contest's rows."""
+    def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
+        """The same for those further tables that have nothing for the test rows."""
+
+    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
+        """The further tables that have a column named as the rows' ID."""
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         """A split's `train` and `test` tables with all their columns, for its questions."""

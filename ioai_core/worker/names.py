@@ -55,13 +55,15 @@ def _edited(node: ast.AST) -> Iterator[str]:
             yield from owner_of(target)
         case ast.keyword("out", value):
             yield from owner_of(value)
+        case ast.Expr(ast.Call(ast.Name(name) | ast.Attribute(attr=name), [first, *_])) if (
+            name in _CHANGE_THEIR_ARGUMENT
+        ):
+            yield from owner_of(first)
         case ast.Expr(ast.Call(ast.Attribute(owner, method), keywords=options)):
             if method in _CHANGE_IN_PLACE or any(each.arg == "inplace" for each in options):
                 yield from owner_of(owner)
         case ast.Call(ast.Attribute(owner, method)) if method in _ALSO_GIVE_A_VALUE:
             yield from owner_of(owner)
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [first, *_]):
-            yield from owner_of(first) if name in _CHANGE_THEIR_ARGUMENT else ()
 
 
 def owner_of(node: ast.AST) -> Iterator[str]:

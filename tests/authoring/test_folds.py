@@ -287,3 +287,32 @@ for rows in map(pd.read_csv, ["train.csv", "test.csv"]):
 """
     as_for_real = ["1.0", "1.0", "1.0", "1.0", "0.0", "1.0"]
     assert printed_by(source) == printed_by(source, no_folds=True) == as_for_real
+
+
+def test_a_table_with_ids_of_its_own_stays_whole_and_rows_find_theirs_under_any_numbers(new):
+    table = numbered(coin_flips(350).assign(shop_id=60 + np.arange(350) % 40))
+    shops, notes = pd.DataFrame({"id": range(60, 100), "size": 1}), table[["id"]].assign(c=table.a)
+    new(save(train=table[50:], test=table[:50].drop(columns="y"), shops=shops, notes=notes))
+    source = "rows = pd.read_csv('test.csv').merge(pd.read_csv('notes.csv'))\n"
+    source += "print(len(pd.read_csv('shops.csv')), len(rows), (rows.a == rows.c).all())"
+    assert printed_by(source) == ["40", "60", "True"]
+
+
+def test_a_program_that_joins_by_ids_which_tell_the_labels_gets_no_folds(new):
+    train, test = sorted_by_class(0, 200), sorted_by_class(900, 40).sample(frac=1, random_state=0)
+    notes = pd.concat([train, test])[["id"]].assign(c=1)
+    new(save(train=train, test=test.drop(columns="y"), notes=notes))
+    assert printed_by("print('no join')") == ["no", "join"]
+    Path("mine.py").write_text(Path("mine.py").read_text() + "\npd.read_csv('notes.csv')")
+    record = ioai_core.run("made", solution="mine.py")
+    assert record.score is None and "joined to notes.csv" in record.notes[-1]
+
+
+@pytest.mark.parametrize("rows", [slice(150, None), slice(150, 190), slice(None)])
+def test_labels_under_another_name_are_not_made_public(new, rows):
+    table = numbered(coin_flips(200)).eval("y = a + b")
+    if rows.start:  # The test IDs count from 0 too.
+        table["id"] %= 150
+    outcomes = table[rows][["id"]].assign(actual=table.y.mask(table.index == 3))
+    printed = new(save(train=table[:150], test=table[150:].drop(columns="y"), outcomes=outcomes))
+    assert "Left out outcomes.csv" in printed and not Path("made/data/outcomes.csv").exists()

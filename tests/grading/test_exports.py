@@ -204,8 +204,18 @@ def test_a_program_keeps_the_folder_that_it_writes_to(toy):
     program = {"main.py": PROGRAM.replace("submission.csv", "out/submission.csv")}
     write_files("class/old", program | {"out/submission.csv": table()})
     (write_files("class/empty", program) / "out").mkdir()
-    write_files("class", {"packed.zip": zipped(program | {"out/": ""})})
+    write_files("class", {"packed.zip": zipped(program | {"/": "", "out/": ""})})
     scores = {name: row.score for name, row in grade().items()}
     for name in scores:
         assert ioai_core.run("toy", solution=f"class/{name}", no_folds=True).score == scores[name]
     assert len(scores) == 3 and min(scores.values()) > 0.5
+
+
+@pytest.mark.parametrize("sample", ["sample_submission.csv", "gender_submission.csv"])
+def test_answers_that_were_typed_into_the_handouts_sample_count(toy, sample):
+    write_files(
+        toy,
+        {f"data/{sample}": pd.read_csv("toy/private/answers.csv").assign(y=0).to_csv(index=False)},
+    )
+    write_files("class", {f"ana/data/{sample}": table(1), f"bo/{sample}": table(2)})
+    assert [round(row.score, 6) for row in grade().values()] == [1, 2]

@@ -341,10 +341,10 @@ def test_a_students_own_runs_count_only_if_nothing_else_can(one):
     assert bo.graded.startswith("runs/") and bo.score < 1
 
 
-@pytest.mark.parametrize("column", ["Mentor", "Îndrumător", "Notes"])
+@pytest.mark.parametrize("column", ["Mentor", "Îndrumător", "Notes", "Father name"])
 def test_another_persons_name_on_a_students_row_gives_them_no_points(one, column):
-    roster = f"name,{column},Cont\nAna Pop,Ion Pop,\nBogdan Li,,bogdanl\nCy Wu,,Wu C.\n"
-    files = {"Ion Pop.csv": table(), "bogdanl.csv": table(1), "Wu C.csv": table(2)}
+    roster = f"name,{column},Cont\nAna Pop,Dana Popa,\nBogdan Li,,bogdanl\nCy Wu,,Wu C.\n"
+    files = {"Dana Popa.csv": table(), "bogdanl.csv": table(1), "Wu C.csv": table(2)}
     write_files(write_files(".", {"roster.csv": roster}) / "class", files)
     rows = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class")).rows
     totals = [(row.entrant, round(row.total)) for row in rows if row.is_known]
@@ -367,3 +367,11 @@ def test_the_standings_tell_of_the_file_that_a_ruling_chose(one):
     sheet = pd.read_csv(play(PROBLEM.format("one", "class") + rulings).spreadsheet)
     on_time, invalid = sheet.remarks
     assert "late" not in on_time and "one: ruling; one: " in invalid
+
+
+def test_namesakes_in_two_folders_of_classes_are_not_joined(one):
+    files = {f"{form}/Ana Pop/s{form}.csv": table(n) for n, form in enumerate(["9A", "9B"])}
+    files |= {"9A/Bo Li.csv": table(2), "9B/Cy Wu.csv": table(3)}
+    write_files(write_files(".", {"roster.csv": "name\nAna Pop\nBo Li\nCy Wu\n"}) / "class", files)
+    record = play('roster = "roster.csv"\n' + PROBLEM.format("one", "class"))
+    assert "Ana Pop (9A), Ana Pop (9B), in one, could each be Ana Pop" in record.for_coach[0]

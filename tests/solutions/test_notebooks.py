@@ -59,6 +59,7 @@ def test_a_cell_that_is_not_run_and_changes_the_hooks_is_named(run, change):
         ("import numpy", "numpy.add(1, 2, out=columns)", True),
         ("", "from string import digits as columns", True),
         ("import random", "random.shuffle(columns)", True),
+        ("from sklearn.utils import shuffle", "mixed = shuffle(columns)", False),
         ("", "print(columns.pop())", True),
         ("class Own:\n    def use(self, c): self.names.append(c)", "columns.use('c')", True),
         ("class Own:\n    def grow(self): self.depth += 1", "columns.grow()", True),
