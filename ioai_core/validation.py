@@ -69,11 +69,11 @@ def time_ordered(
     """Each fold holds out a stretch of time and trains on all that came before it.
 
     Time may be in several columns, such as a year and a week, or else is the file's order. With a
-    `series` column, each series is cut by its own times. The stretches are the latest, and no
-    longer than the test set, since a forecast gets worse the further ahead it looks.
+    `series` column, each series is cut by its own times. A forecast gets worse the further ahead it
+    looks, so the stretches are no longer than the test set, and follow a gap if it does.
     """
     from ioai_core.tables.named_columns import column_in_test, training_column
-    from ioai_core.tables.structure import elapsed
+    from ioai_core.tables.structure import elapsed, moments_between
 
     names = as_names(column)
 
@@ -86,25 +86,33 @@ def time_ordered(
         raise DataError(
             f"{folds} folds in time need {folds + 1} moments, and there are {count.max()}."
         )
-    span, test_groups = count, None
+    span, gap, test_groups, note = count, 0, None, ""
     in_test = [column_in_test(dataset, name) for name in wanted]
     if not any(each is None or each.hasnans for each in in_test):
         later, length = share_gone(in_test, len(dataset.test_ids))
-        test_groups = later * 2 * STRETCHES // length
+        test_groups, horizon = later * 2 * STRETCHES // length, int(np.median(length))
         enough = math.ceil(FEWEST_ROWS * count.max() / len(moments))
-        span = np.minimum(count, (folds + 1) * max(enough, int(np.median(length))))
+        span = np.minimum(count, (folds + 1) * max(enough, horizon))
+        if len(names) == 1 and not series:
+            gap = moments_between(training_column(dataset, names[0]), in_test[0])
+        usual, reach = int(np.median(span)) // (folds + 1), gap + horizon
+        gap = min(gap, (int(count.min() - span.min()) + usual) // 2)  # The first fold needs rows.
+        if gap + usual < reach / 2:
+            note = (
+                f"The folds look up to {gap + usual:,} steps ahead and the test set {reach:,}, "
+                "so expect a worse score there."
+            )
     stretch = (moments - (count - span)).clip(0) * (folds + 1) * STRETCHES // span
     period = stretch // STRETCHES
-    return [
-        Fold(
-            np.flatnonzero(period < n),
-            np.flatnonzero(period == n),
-            None,
-            stretch[period == n],
-            test_groups,
-        )
-        for n in range(1, folds + 1)
-    ]
+
+    def fold(n: int) -> Fold:
+        is_held_out, is_past = period == n, period < n
+        if gap:
+            is_past &= moments < moments[is_held_out].min() - gap
+        rows = np.flatnonzero(is_past), np.flatnonzero(is_held_out)
+        return Fold(*rows, None, stretch[is_held_out], test_groups, note)
+
+    return list(map(fold, range(1, folds + 1)))
 
 
 def _deal(places: Array, folds: int, groups: Array | None = None, what: str = "rows") -> list[Fold]:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from ioai_core.files.named import Index, Named
 from ioai_core.tables.reader import Table
 from ioai_core.tables.row_files import require_files
 from ioai_core.types.dataset import Array
+
+_CLASS_AND_NUMBER = re.compile(r"(\D+)[._ -]\d+\.\w+|\d+[._ -](\D+)\.\w+")
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Attachments:
             folders = {posixpath.dirname(path) for path in each.paths}
             is_at_top = len({folder.partition("/")[0] for folder in folders}) > 1
             for_test = self._test_folder(column, min(folders))
+            shows_classes = len(folders) == 1 and bool(classes_in_names(each.paths))
             rows = list(zip(each.paths, is_hidden.tolist(), numbers.tolist(), strict=True))
             for path, hidden, number in rows:
                 folder = posixpath.dirname(path)
@@ -103,6 +107,8 @@ class Attachments:
                 elif hidden:
                     folder = for_test
                 name = f"{number}{f'_{place}' * bool(place)}{posixpath.splitext(path)[1]}"
+                if shows_classes and not hidden:  # Programs read the training labels off them.
+                    name = re.sub(r"\d+", str(number), posixpath.basename(path), count=1)
                 new.setdefault((path, hidden), posixpath.join(folder, name))
             cells[column] = np.array([each.spelling(new[path, hidden]) for path, hidden, _ in rows])
         # What only the training table names, such as a mask, may be a hidden row's answer.
@@ -126,6 +132,14 @@ class Attachments:
         for name, source in sorted(pairs):
             (data / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self.home / source, data / name)
+
+
+def classes_in_names(names: Iterable[str]) -> dict[str, str]:
+    """As in cat.0.jpg or 0_cat.jpg. Empty unless every name has one."""
+    found = {name: _CLASS_AND_NUMBER.fullmatch(posixpath.basename(name)) for name in names}
+    labels = {name: match[1] or match[2] for name, match in found.items() if match}
+    count = len({label.lower() for label in labels.values()})
+    return labels if len(labels) == len(found) and 1 < count <= len(labels) / 2 else {}
 
 
 def unreadable(folder: Path, paths: Iterable[str]) -> list[str]:

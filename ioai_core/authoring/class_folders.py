@@ -5,14 +5,13 @@ import posixpath
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ioai_core.authoring.attachments import unreadable
+from ioai_core.authoring.attachments import classes_in_names, unreadable
 from ioai_core.authoring.files import ContestFiles, Flags
 from ioai_core.authoring.sample import Sample
 from ioai_core.errors import UsageError, some
@@ -25,7 +24,6 @@ from ioai_core.tables.row_files import PATH
 ID, TARGET = "id", "label"
 _A_SET = re.compile(r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)([\W_].*)?", re.IGNORECASE)
 _A_PART = re.compile(r"images?|masks?|labels?", re.IGNORECASE)
-_CLASS_AND_NUMBER = re.compile(r"(?P<class>\D+)[._ -]\d+\.\w+")
 _NO_LABEL = re.compile(r"unsup(ervised)?|unlabell?ed", re.IGNORECASE)
 
 
@@ -120,7 +118,7 @@ class ClassFolders:
             for name, own in parts.items()
             if len(own) > 1 and _may_be_a_class(own[0], parent)
         }
-        labels = labels or _classes_in_names(n for n, own in parts.items() if len(own) == 1)
+        labels = labels or classes_in_names(n for n, own in parts.items() if len(own) == 1)
         table = pd.DataFrame({PATH: list(labels), TARGET: list(labels.values())})
         table = table[(kinds := table[PATH].map(kind_of)) == kinds.mode()[0]]
         table = table[~table[PATH].isin(unreadable(self.folder, table[PATH]))]
@@ -200,14 +198,7 @@ def _named_by_class(names: list[str], given: dict[str, str]) -> list[str]:
     for name in names:
         inside[posixpath.dirname(name)].append(name)
     sets = [f for f in inside if f in given.values() or _A_SET.fullmatch(posixpath.basename(f))]
-    return sorted(folder for folder in sets if _classes_in_names(inside[folder]))
-
-
-def _classes_in_names(names: Iterable[str]) -> dict[str, str]:
-    found = {name: _CLASS_AND_NUMBER.fullmatch(posixpath.basename(name)) for name in names}
-    labels = {name: match["class"] for name, match in found.items() if match}
-    count = len({label.lower() for label in labels.values()})
-    return labels if len(labels) == len(found) and 1 < count <= len(labels) / 2 else {}
+    return sorted(folder for folder in sets if classes_in_names(inside[folder]))
 
 
 def _may_be_a_class(name: str, parent: str) -> bool:

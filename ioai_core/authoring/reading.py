@@ -117,10 +117,13 @@ class Reading:
         files = self.files
         if (test := test or files.test) is None:
             raise UsageError("There is no test table. Give --test FILE.")
+        has_ids = set(self.id_columns) <= set(
+            column_names(test, self.id_columns, self.flags.encoding)
+        )
         return load_tables(
             self.folder,
             target=self.targets,
-            id_column=self.id_columns,
+            id_column=self.id_columns if has_ids else None,
             train=str(files.train),
             test=str(test),
             labels=str(files.labels) if files.labels else None,

@@ -20,23 +20,25 @@ def harmless_tables(reading: Reading, used: Collection[Path | None]) -> Iterator
     if reading.flags.holdout is not None or not (reading.test and reading.targets):
         return  # The hidden rows would have new IDs, and old rows in these tables.
     secret = set(map(name_key, [*reading.targets, *reading.removed, *reading.drop]))
-    for path in (p for p in reading.files.others if p not in used and not looks_like_validation(p)):
-        side = SideTable.at(path, reading.train, reading.test, reading.id_columns)
+    paths = (p for p in reading.files.others if p not in used and not looks_like_validation(p))
+    tables = reading.train, reading.test, reading.id_columns
+    sides = [side for path in paths if (side := SideTable.at(path, *tables))]
+    for side in sides:
         with contextlib.suppress(DataError, csv.Error):
-            if side and not (
-                secret & set(map(name_key, side.table.frame))
-                or _may_be_of_the_test_rows(side)
+            twin = side.twin_among(sides)
+            if not (
+                secret & set(map(name_key, side.names))
+                or (not twin and _may_be_of_the_test_rows(side))
                 or any(_repeats(side, target) for target in reading.targets)
             ):
-                yield path
+                yield from (each.path for each in (side, twin) if each)
 
 
 def _may_be_of_the_test_rows(side: SideTable) -> bool:
     """Then nothing shows whether it has their labels, and no fold could imitate it."""
     if len(side.table.frame) == len(side.test.frame) or (side.shares[1] and not side.shares[0]):
         return True
-    is_by_id = side.keys == [side.id_column]
-    return is_by_id and bool(side.keys_of(side.test).isin(side.keys_of(side.train)).any())
+    return side.is_by_id and bool(side.keys_of(side.test).isin(side.keys_of(side.train)).any())
 
 
 def _repeats(side: SideTable, target: str) -> bool:
@@ -46,7 +48,7 @@ def _repeats(side: SideTable, target: str) -> bool:
     own = side.keys_of(side.table)
     is_first = ~own.duplicated().to_numpy()
     places = pd.Index(own[is_first]).get_indexer(side.keys_of(side.train))
-    rows = side.table.frame[is_first].iloc[places[places >= 0]].drop(columns=side.keys)
+    rows = side.table.frame[is_first].iloc[places[places >= 0]].drop(columns=side.keys.values())
     labels = side.train.frame[target][places >= 0].set_axis(rows.index)
     return any(_tells(cells, labels) for _, cells in rows.items())
 

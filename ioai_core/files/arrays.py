@@ -96,8 +96,11 @@ class ArrayFiles:
     def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
         return []
 
-    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
-        return []
+    def may_join_by_id(self, public: Mapping[str, Path]) -> bool:
+        return False
+
+    def misleads(self, name: str, public: Mapping[str, Path], keeps_ids: bool) -> bool:
+        return False
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         return {}

@@ -97,9 +97,9 @@ class Referee:
     def _why_no_folds(self, solution: Solution) -> str | None:
         if solution.is_program and not all(split.write_files for split in self.fold_splits):
             return "This problem's files cannot be cut into folds for a program, only for hooks."
-        for name in self.splitter.unjoinable(self.folds) if solution.is_program else ():
-            if Path(name).stem in solution.all_code:
-                return f"A fold's rows get new IDs here, so they could not be joined to {name}."
+        code = solution.all_code if solution.is_program and self.folds else ""
+        if name := self.splitter.unjoinable(self.folds, code):
+            return f"A fold's rows could not be joined to {name} as the test rows are."
         if (model := self.contest.problem.model_file) in solution.files and self.answers.hidden:
             return f"{model} was trained on the folds' rows, so only the test set scores it."
         return None
@@ -204,6 +204,7 @@ class Referee:
             f"No fold can stand for subtask {name}: its test rows are of another kind."
             for name in apart
         ]
+        unlike += dict.fromkeys(fold.note for fold in self.folds if fold.note)
         return unlike + admission.fold_notes(solution, self.terms.allowed_paths)
 
 

@@ -93,24 +93,28 @@ class Splitter:
             fold.groups,
         )
 
-    def unjoinable(self, folds: Sequence[Fold]) -> list[str]:
-        """The further tables in which a fold's rows, under new IDs, would find others' rows."""
-        keep_theirs = all(self._ids_to_join_by(fold) is not None for fold in folds)
-        return [] if keep_theirs else self._joined_by_id
+    def unjoinable(self, folds: Sequence[Fold], code: str) -> str | None:
+        """A further table that the code names, and that would not serve a fold rightly."""
+        if not (files := self.contest.data_files) or not self._further:
+            return None
+        keeps_ids = all(self._ids_to_join_by(fold) is not None for fold in folds)
+        named = (name for name in self._further if Path(name).stem in code)
+        return next((n for n in named if files.misleads(n, self._further, keeps_ids)), None)
 
     def _ids_to_join_by(self, fold: Fold) -> Array | None:
         """The rows' own, if a further table needs them and they do not tell the labels."""
         files, dataset = self.contest.data_files, self.dataset
-        if not (files and self._joined_by_id) or dataset.attached or _is_shuffled(fold):
+        if not (files and files.may_join_by_id(self._further) and files.describes(dataset)):
             return None
-        return files.fold_ids(fold) if files.describes(dataset) else None
+        return None if dataset.attached or _is_shuffled(fold) else files.fold_ids(fold)
 
     @functools.cached_property
-    def _joined_by_id(self) -> list[str]:
+    def _further(self) -> Files:
+        """The public files beside the loader's own. Most problems have none."""
         contest, files = self.contest, self.contest.data_files
         if not files or (not contest.problem.files and set(contest.opened) <= set(files.paths)):
-            return []
-        return files.joined_by_id({n: p for n, p in self.public.items() if p != contest.sample})
+            return {}
+        return {n: p for n, p in self.public.items() if p not in (contest.sample, *files.paths)}
 
     @functools.cached_property
     def _has_shuffled_numbers(self) -> bool:
@@ -229,7 +233,7 @@ class Splitter:
         folder, files = folder_of(self), self.contest.data_files
         assert files
         written = files.write_fold(folder, fold, dressed_as, ids)
-        others = {n: p for n, p in self._without_labels.items() if p != self.contest.sample}
+        others = {n: p for n, p in self._further.items() if n in self._without_labels}
         written += files.write_side_tables(folder, fold, others)
         in_order = {n: replace(e, ids=self._as_in_sample(n, e.ids)) for n, e in expected.items()}
         written.append(self._sample(folder, in_order, fold.train))

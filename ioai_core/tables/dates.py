@@ -18,7 +18,7 @@ _PERIODS = [
     re.compile(r"(?P<year>\d{4})(?:[-/. ]?[QWM]|[-/.])(?P<part>\d\d?)", re.IGNORECASE),
     re.compile(r"[QW]?(?P<part>\d\d?)[-/. ](?P<year>\d{4})", re.IGNORECASE),
     re.compile(rf"(?P<part>{_MONTH})(?:[- ](?P<year>\d\d))?", re.IGNORECASE),
-    re.compile(r"(?:[QW]|week|day|month)[ _-]?(?P<part>\d{1,3})(?P<year>)", re.IGNORECASE),
+    re.compile(r"(?:[QW]|d_|week|day|month)[ _-]?(?P<part>\d{1,4})(?P<year>)", re.IGNORECASE),
 ]
 _EITHER_ORDER = re.compile(rf"(\d\d?)([-/.])(\d\d?)(?:\2\d{{4}}|/\d\d){_TIME}", re.IGNORECASE)
 _ONE_ORDER = re.compile(

@@ -5,7 +5,7 @@ import csv
 import io
 import tempfile
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -120,15 +120,25 @@ class TableFiles:
         return [*(self._in(folder, table) for table in tables), *others]
 
     def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
-        written = []
-        for name, side in self._side_tables(public).items():
-            (target := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        written, sides = [], self._side_tables(public)
+        for name, side in sides.items():
             with contextlib.suppress(DataError, csv.Error):  # Only its header is a table's.
-                written += [target] * side.save_for_fold(target, fold.train, *self._held_out(fold))
+                twin = side.twin_among(sides.values())
+                home = (folder / name).parent
+                if not _is_a_twin(side, sides.values()):
+                    written += side.write_fold(home, fold.train, *self._held_out(fold), twin)
         return written
 
-    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
-        return [name for name, side in self._side_tables(public).items() if side.id_column]
+    def may_join_by_id(self, public: Mapping[str, Path]) -> bool:
+        return any(side.may_have_ids for side in self._side_tables(public).values())
+
+    def misleads(self, name: str, public: Mapping[str, Path], keeps_ids: bool) -> bool:
+        sides = self._side_tables(public)
+        with contextlib.suppress(DataError, csv.Error):
+            if (side := sides.get(name)) and side.shares[1]:
+                is_imitated = side.shares[0] or _is_a_twin(side, sides.values())
+                return not is_imitated or (side.is_by_id and not keeps_ids)
+        return False
 
     def _side_tables(self, public: Mapping[str, Path]) -> dict[str, SideTable]:
         for path in {*public.values()}.difference(self.paths, self._sides) if self.train else ():
@@ -261,6 +271,10 @@ class TableFiles:
         if table.path not in self._written:
             self._written[table.path] = Written.of(table)
         return self._written[table.path]
+
+
+def _is_a_twin(side: SideTable, sides: Iterable[SideTable]) -> bool:
+    return any(each.twin_among([side]) for each in sides)
 
 
 def _by_key(columns: Mapping[str, list[str]]) -> CellsByColumn:

@@ -74,6 +74,18 @@ def elapsed(times: Sequence[pd.Series], series: pd.Series | None, rows: int) -> 
     return np.asarray(within.rank(method="dense"), int) - 1, np.asarray(within.transform("nunique"))
 
 
+def moments_between(past: pd.Series, future: pd.Series) -> int:
+    """How many would fit the gap. A weekend is none, and nor is one between named periods."""
+    both = in_iso(pd.concat([past, future], ignore_index=True), "The table")
+    if holds_dates(both):
+        both = pd.to_datetime(both, errors="coerce", format="ISO8601", utc=True)
+    elif past.dtype.kind not in "iuf" or future.dtype.kind not in "iuf":
+        return 0
+    known, first = both[: len(past)], both[len(past) :].min()
+    steps = (first - known.max()) / (known.max() - known.min()) * (known.nunique() - 1)
+    return round(steps) - 1 if steps > 4 else 0
+
+
 def structure_of(dataset: Dataset) -> Structure | None:
     """None where the test rows are just more rows of the same kind."""
     if not is_table(dataset.X_train):

@@ -55,8 +55,11 @@ class DataFiles(Protocol):
     def write_side_tables(self, folder: Path, fold: Fold, public: Mapping[str, Path]) -> list[Path]:
         """The same for those further tables that have nothing for the test rows."""
 
-    def joined_by_id(self, public: Mapping[str, Path]) -> list[str]:
-        """The further tables that have a column named as the rows' ID."""
+    def may_join_by_id(self, public: Mapping[str, Path]) -> bool:
+        """Whether the header of a further table has what may be the rows' ID."""
+
+    def misleads(self, name: str, public: Mapping[str, Path], keeps_ids: bool) -> bool:
+        """Whether held-out rows would find other rows in this table than test rows do."""
 
     def tables(self, files: Mapping[str, Path]) -> dict[str, Inputs]:
         """A split's `train` and `test` tables with all their columns, for its questions."""
@@ -147,6 +150,8 @@ class Fold:
     """For each held-out row, a number for its group or stretch of time, if rows go together."""
     test_groups: Array | None = None
     """The same for the test rows."""
+    note: str = ""
+    """How it is unlike the test set, for whoever reads a score."""
 
     def held_out_inputs(self, dataset: Dataset) -> Inputs:
         if self.X_held_out is not None:

@@ -138,6 +138,7 @@ ROW = np.arange(200)
         ({"when": DAYS.strftime("%d/%m/%Y")}, "come later in when"),
         ({"when": ["2051-01-01", *DAYS[1:].astype(str)]}, "come later in when"),
         ({"week": [f"W{n // 5}" for n in ROW]}, "come later in week"),
+        ({"d": [f"d_{990 + n // 5}" for n in ROW]}, "come later in d"),
         ({"Year": DAYS.year, "Month": DAYS.strftime("%B")}, "come later in Year and Month"),
         ({"id": [f"s{n % 5}_{day:%Y-%m-%d}" for n, day in enumerate(DAYS)]}, r"later in id\[1\]"),
         ({"id": [f"P{n // 4}_{n % 4}" for n in ROW]}, r"new values of id\[0\]"),
@@ -316,3 +317,43 @@ def test_labels_under_another_name_are_not_made_public(new, rows):
     outcomes = table[rows][["id"]].assign(actual=table.y.mask(table.index == 3))
     printed = new(save(train=table[:150], test=table[150:].drop(columns="y"), outcomes=outcomes))
     assert "Left out outcomes.csv" in printed and not Path("made/data/outcomes.csv").exists()
+
+
+@pytest.mark.parametrize("key", ["id", "customer_id"])
+def test_a_pair_of_further_tables_is_cut_as_the_training_and_test_files_are(new, key):
+    table = numbered(coin_flips(200))
+    events = table.loc[table.index.repeat(2), ["id", "a"]].set_axis([key, "c"], axis=1)
+    tables = {"train_events": events[:300], "test_events": events[300:]}
+    source = save(train=table[:150], test=table[150:].drop(columns="y"), **tables)
+    new(source, "--train", "train.csv", "--test", "test.csv")
+    program = f"""
+for name in ("train", "test"):
+    rows, events = pd.read_csv(name + ".csv"), pd.read_csv(name + "_events.csv")
+    print(len(events), len(rows.merge(events, left_on=["id", "a"], right_on=["{key}", "c"])))
+"""
+    assert printed_by(program) == ["240", "240", "60", "60"]
+
+
+def test_keys_under_other_names_are_found_by_their_values(new):
+    table = numbered(coin_flips(200).assign(date=pd.date_range("2024-01-01", periods=200)))
+    tables = {
+        "visits": pd.DataFrame({"day": table.date[:180], "visits": 7}),
+        "details": pd.DataFrame({"ref": table.id, "amount": table.y}),
+    }
+    printed = new(save(train=table[:180], test=table[180:].drop(columns="y"), **tables))
+    assert "Left out details.csv" in printed
+    program = "print(pd.read_csv('visits.csv').day.max() < pd.read_csv('test.csv').date.min())"
+    assert printed_by(program) == ["True"]
+
+
+def test_folds_in_time_keep_the_test_sets_gap_and_say_if_they_cannot_reach_as_far(new):
+    table = numbered(coin_flips(400).assign(day=pd.date_range("2024-01-01", periods=400)))
+    new(save(train=table[:350], test=table[380:].drop(columns="y")))
+    program = (
+        "train, test = (pd.read_csv(n, parse_dates=['day']) for n in ('train.csv', 'test.csv'))"
+    )
+    program += "\nprint((test.day.min() - train.day.max()).days, len(test))"
+    assert printed_by(program) == printed_by(program, no_folds=True) == ["31", "20"]
+    save("made/data", train=table[:120], test=table[120:].drop(columns="y"))
+    notes = ioai_core.run("made", model=lambda X: [0] * len(X)).notes
+    assert "up to 20 steps ahead and the test set 280" in notes[0]

@@ -313,12 +313,16 @@ def test_pictures_that_are_held_out_of_a_flat_folder_go_where_test_pictures_do(n
         assert names == set(pd.read_csv(f"made/data/{role}.csv").image)
 
 
-def test_classes_in_the_files_names_are_labels_and_no_fold_shows_them(new):
+@pytest.mark.parametrize("flags", [[], ["--holdout", "0.2"]])
+def test_classes_in_the_files_names_are_labels_and_no_fold_shows_them(new, flags):
     for n in range(60):
         write_one(f"files/train/{CLASSES[n % 3]}.{n}.png", CLASSES[n % 3])
         write_one(f"files/test/{n % 9}.png", "plain")
-    assert "3 classes" in new("files")
+    assert "3 classes" in new("files", *flags)
     program = READS_FOLDERS.replace("path.parent.name", "path.name.split('.')[0]")
     program = program.replace("*/*.png", "*.png") + "assert not any(t[0].isalpha() for t in tests)"
-    Path("mine.py").write_text(program)
+    by_path = "\ntest = pd.read_csv('test.csv')\n"
+    by_path += "test['label'] = [known[str(kind(path))] for path in test.path]\n"
+    by_path += "test[['id', 'label']].to_csv('submission.csv', index=False)"
+    Path("mine.py").write_text(program + by_path)
     assert ioai_core.run("made", solution="mine.py", quick=True).score == 1
