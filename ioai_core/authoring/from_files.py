@@ -73,6 +73,6 @@ def _left_out(reading: Reading, attached: Attachments, plan: Plan, draft: Path) 
     used = {path.partition("/")[0] for path in attached.paths}
     media = sorted({path.partition("/")[0] for path in paths} - used - set(plan.pretrained))
     tables = [p.name for p in reading.files.others if not (draft / "data" / p.name).exists()]
-    fix = "If students may see them, put them in data/ and list them in Problem(files=)"
+    fix = "If not, put them in data/ and list them in Problem(files=)"
     lines = [f"{some(media)}, which no column names"] * bool(media)
-    return "; ".join(lines + [f"{some(tables)}. {fix}"] * bool(tables))
+    return "; ".join(lines + [f"{some(tables)}, which could tell labels. {fix}"] * bool(tables))

@@ -13,9 +13,10 @@ from ioai_core.files.named import Linker
 from ioai_core.predictions import certain
 from ioai_core.referee.contest import Contest
 from ioai_core.referee.fingerprints import digest_of
+from ioai_core.referee.fold_ids import FoldIds
 from ioai_core.referee.public import outermost, public_files
 from ioai_core.sandbox.client import folder_of
-from ioai_core.submissions.sample import like_sample, places_in_sample
+from ioai_core.submissions.sample import like_sample
 from ioai_core.submissions.whole import write_file
 from ioai_core.types.dataset import Array, Fold, Inputs, take
 from ioai_core.types.scoring import Expected
@@ -33,6 +34,7 @@ def check_apart(folds: Sequence[Fold]) -> None:
 class Splitter:
     def __init__(self, contest: Contest, secrets: Collection[Path] = ()) -> None:
         self.contest, self.dataset, self._secrets = contest, contest.dataset, secrets
+        self._ids = FoldIds(contest, lambda: self._further)
         self._every_attachment = functools.cache(lambda: self._attachments(slice(None)))
 
     def splits(self, folds: Sequence[Fold], seed: int) -> list[Split]:
@@ -66,11 +68,7 @@ class Splitter:
         # In proportion, and at random, so that each subtask gets its share of every kind of row.
         dressed_as = rng.permutation(size) * len(self.dataset.test_ids) // size
         places = {n: p for n, p in self.contest.rows.in_fold(fold, dressed_as).items() if len(p)}
-        if (ids := self._ids_to_join_by(fold)) is None:
-            ids = self._ids(fold, size, places)
-            if self._has_shuffled_numbers:  # Sorting the test file by its ID must matter here too.
-                order = np.argsort(_stretched(self.dataset.test_ids, size), kind="stable")
-                ids = np.sort(ids)[np.argsort(order)]
+        ids = self._ids.of(fold, size, places)
         expected = {
             name: replace(each, ids=ids[places[name]]) if name in places else each
             for name, each in self.contest.expected.items()
@@ -97,16 +95,9 @@ class Splitter:
         """A further table that the code names, and that would not serve a fold rightly."""
         if not (files := self.contest.data_files) or not self._further:
             return None
-        keeps_ids = all(self._ids_to_join_by(fold) is not None for fold in folds)
+        keeps_ids = all(self._ids.to_join_by(fold) is not None for fold in folds)
         named = (name for name in self._further if Path(name).stem in code)
         return next((n for n in named if files.misleads(n, self._further, keeps_ids)), None)
-
-    def _ids_to_join_by(self, fold: Fold) -> Array | None:
-        """The rows' own, if a further table needs them and they do not tell the labels."""
-        files, dataset = self.contest.data_files, self.dataset
-        if not (files and files.may_join_by_id(self._further) and files.describes(dataset)):
-            return None
-        return None if dataset.attached or _is_shuffled(fold) else files.fold_ids(fold)
 
     @functools.cached_property
     def _further(self) -> Files:
@@ -115,42 +106,6 @@ class Splitter:
         if not files or (not contest.problem.files and set(contest.opened) <= set(files.paths)):
             return {}
         return {n: p for n, p in self.public.items() if p not in (contest.sample, *files.paths)}
-
-    @functools.cached_property
-    def _has_shuffled_numbers(self) -> bool:
-        """Whether the IDs only number the test rows, and are out of order."""
-        ids, dataset = self.dataset.test_ids, self.dataset
-        is_input = dataset.id_column in getattr(dataset.X_test, "columns", ()) or dataset.attached
-        if is_input or ids.dtype.kind not in "iu" or (np.diff(ids) >= 0).all():
-            return False
-        return len(np.unique(ids)) == len(ids) and bool(self._sample_places)
-
-    def _ids(self, fold: Fold, size: int, places: dict[str, Array]) -> Array:
-        """The held-out rows' own, unless the test IDs count rows or go on from the training IDs."""
-        test_ids, in_test = self.dataset.test_ids, self.contest.rows.in_test
-        files = self.contest.data_files
-        if files and self.dataset.attached and (names := files.fold_ids(fold)) is not None:
-            return names.astype(test_ids.dtype)
-        is_input = self.dataset.id_column in getattr(self.dataset.X_test, "columns", ())
-        if test_ids.dtype.kind in "iu" and (first := test_ids[0]) in (0, 1) and not is_input:
-            ids = first + np.arange(size)
-            if np.array_equal(test_ids, first + np.arange(len(test_ids))):
-                return np.asarray(ids)
-            if all(
-                np.array_equal(test_ids[p], first + np.arange(len(p))) for p in in_test.values()
-            ):
-                for own in places.values():  # Each subtask counts anew.
-                    ids[own] = first + np.arange(len(own))
-                return np.asarray(ids)
-        own_ids = files.fold_ids(fold) if files and files.describes(self.dataset) else None
-        if own_ids is not None and self.dataset.id_column and not is_input:
-            others = {} if self.dataset.training_only is None else self.dataset.training_only
-            trained = np.asarray(others.get(self.dataset.id_column, own_ids))
-            are_numbers = trained.dtype.kind == test_ids.dtype.kind == "i"
-            go_on = are_numbers and test_ids.min() > trained.max()
-            if _is_shuffled(fold) or (go_on and own_ids.min() < trained[fold.train].max()):
-                own_ids = None
-        return _like(test_ids, size) if own_ids is None else own_ids
 
     def _arrays(self, rows: Array, fold: Fold | None) -> Arrays | None:
         dataset, shared = self.dataset, dict[object, Training]()
@@ -184,7 +139,7 @@ class Splitter:
                 return None
             if len(np.union1d(fold.train, fold.held_out)) < count:
                 return None
-            is_shuffled |= _is_shuffled(fold)
+            is_shuffled |= fold.is_shuffled
         secret = int(digest_of(folds[0].held_out), 16)
         return (
             np.random.default_rng([seed, secret]).permutation(count)
@@ -235,26 +190,13 @@ class Splitter:
         written = files.write_fold(folder, fold, dressed_as, ids)
         others = {n: p for n, p in self._further.items() if n in self._without_labels}
         written += files.write_side_tables(folder, fold, others)
-        in_order = {n: replace(e, ids=self._as_in_sample(n, e.ids)) for n, e in expected.items()}
+        in_order = {
+            n: replace(e, ids=self._ids.as_in_sample(n, e.ids)) for n, e in expected.items()
+        }
         written.append(self._sample(folder, in_order, fold.train))
         if self.contest.sample:
             like_sample(written[-1], self.contest.sample)
         return outermost(self._without_labels | _named(written, folder))
-
-    def _as_in_sample(self, subtask: str, ids: Array) -> Array:
-        """A program that pastes its predictions into the sample must go as wrong on a fold."""
-        if (places := self._sample_places.get(subtask)) is None:
-            return ids
-        real = self.contest.expected[subtask].ids[np.argsort(places)]
-        if (real[:-1] <= real[1:]).all():
-            return np.sort(ids)
-        return ids[np.argsort(_stretched(places, len(ids)), kind="stable")]
-
-    @functools.cached_property
-    def _sample_places(self) -> dict[str, Array]:
-        """Where each test row stands in the organisers' sample, if that has another order."""
-        contest = self.contest
-        return places_in_sample(contest.sample, contest.submission, contest.expected)
 
     @functools.cached_property
     def _without_labels(self) -> Files:
@@ -295,21 +237,3 @@ class Splitter:
 
 def _named(paths: Sequence[Path], folder: Path) -> Files:
     return {path.relative_to(folder).as_posix(): path for path in paths}
-
-
-def _is_shuffled(fold: Fold) -> bool:
-    """Rows are shuffled where their order tells their labels, and so would their own IDs."""
-    return fold.held_out is not None and bool((np.diff(fold.held_out) < 0).any())
-
-
-def _stretched(values: Array, size: int) -> Array:
-    return np.asarray(values[np.arange(size) * len(values) // size])
-
-
-def _like(test_ids: Array, count: int) -> Array:
-    """IDs of the test set's kind, for rows that have none of their own."""
-    if test_ids.dtype.kind in "iu":
-        return np.asarray(test_ids.min() + np.arange(count))
-    names = list(dict.fromkeys(test_ids.tolist()))
-    more = (f"{names[-1]}{number}" for number in range(count - len(names)))
-    return np.array([*names[:count], *more], dtype=object)

@@ -153,6 +153,11 @@ class Fold:
     note: str = ""
     """How it is unlike the test set, for whoever reads a score."""
 
+    @property
+    def is_shuffled(self) -> bool:
+        """Rows are shuffled where their order tells their labels, and so would their own IDs."""
+        return self.held_out is not None and bool((np.diff(self.held_out) < 0).any())
+
     def held_out_inputs(self, dataset: Dataset) -> Inputs:
         if self.X_held_out is not None:
             return self.X_held_out
