@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import sys
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -105,6 +106,27 @@ def read(name): return pd.read_csv(f"data/{name}.csv", index_col="CustomerID")
 def get_train_data(path="."): return (X := read("train")), X.pop("Cluster").to_numpy()
 def get_test_data(path="."): return read("test"), read("answers").Cluster.to_numpy()
 """
+# The least that a fresh process for each fit can cost: no limits, folds' files, scores or pages.
+BARE_FORKS = """\
+import gc, os, pathlib, runpy
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+gc.disable()
+import pandas as pd
+entrants = [runpy.run_path(path) for path in sorted(pathlib.Path("class").glob("*.py"))]
+X, test = (pd.read_csv(f"data/{name}.csv", index_col=0) for name in ("train", "test"))
+y, cores = X.pop("Cluster").to_numpy(), len(os.sched_getaffinity(0))
+from sklearn.preprocessing import FunctionTransformer
+FunctionTransformer(validate=True).fit_transform(X.select_dtypes("number"))
+gc.freeze()
+for number, hooks in enumerate(entrants * 4):
+    assert number < cores or not os.wait()[1]
+    if not os.fork():
+        features = hooks["ioai_features"]()(pd.concat([X, test]))
+        hooks["ioai_model"]().fit(features[:600], y[:600]).predict(features[600:])
+        os._exit(0)
+assert not any(os.wait()[1] for _ in range(cores))
+os._exit(0)
+"""
 GRADE = ("grade", "segment", "--data", "data", "--out")
 
 
@@ -128,11 +150,12 @@ def class_of_30() -> None:
     for name, models in [("light", LIGHT), ("heavier", HEAVY)]:
         paths = write_class(30, "class", models)
         write_class(30, "submissions", models, RAMP_ENTRANT, "{}/classifier.py")
-        folds, call, hidden, ramp = race(
+        folds, call, hidden, ramp, bare = race(
             lambda: cli(*GRADE, next(outs), "class")(),
             lambda: ioai_core.grade("segment", "class", data="data", out=next(outs)),
             lambda: cli(*GRADE, next(outs), "class", "--answers", "data/answers.csv")(),
             process(installed("ramp-test"), "--submission", "ALL"),
+            process(sys.executable, "-c", BARE_FORKS),
             rounds=3,
             warm=False,
         )
@@ -140,6 +163,7 @@ def class_of_30() -> None:
         versus(f"`grade`, 30 {name} entrants on four folds", folds, "a process each", each)
         versus("The same", folds, "`ramp-test --submission ALL`", ramp)
         versus("The same from Python", call, "`ramp-test`", ramp)
+        versus("The floor: a bare fork for each fit", bare, "`ramp-test`", ramp)
         versus("On hidden answers: one fit each, to RAMP's four", hidden, "`ramp-test`", ramp)
 
 

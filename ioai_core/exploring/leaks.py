@@ -86,6 +86,8 @@ def _giveaways(X: Inputs, rows: Array, view: View) -> list[Column]:
         if view.values is not None:
             copied |= _in_same_order(matrix, y) | _in_same_order(-matrix, y)
         found += [name for name, is_copy in zip(names, copied, strict=True) if is_copy]
+        if codes.max() >= len(codes) / 2:  # Too few labels repeat for a renaming to show.
+            continue
         cells = dict(zip(names, matrix.T, strict=True))
         cells |= {name: X[name].iloc[rows].factorize()[0] for name in words}
         found += [name for name, column in cells.items() if _renames(column, codes)]
@@ -113,10 +115,12 @@ def _renames(column: Array, codes: Array) -> bool:
 
 def _correlations(matrix: Array, y: Array) -> Array:
     matrix, y = matrix - matrix.mean(axis=0), y - y.mean()
-    result: Array = (
-        y @ matrix / np.maximum(np.linalg.norm(matrix, axis=0) * np.linalg.norm(y), 1e-300)
-    )
-    return result
+    return np.asarray(y @ matrix / np.maximum(_lengths(matrix) * np.linalg.norm(y), 1e-300))
+
+
+def _lengths(matrix: Array) -> Array:
+    """Of its columns, with no squared copy of it."""
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", matrix, matrix)))
 
 
 def _exact_sum(columns: dict[Column, Array], y: Array) -> dict[Column, float]:
@@ -125,12 +129,15 @@ def _exact_sum(columns: dict[Column, Array], y: Array) -> dict[Column, float]:
         return {}
     names, matrix = list(columns), np.column_stack(list(columns.values())).astype(float)
     matrix, y, chosen = matrix - matrix.mean(axis=0), y - y.mean(), []
-    left, unused = y, matrix
+    left, unused, least = y, matrix.copy(), 1e-8 * _lengths(matrix)
     for _ in range(min(2 * MAX_ADDENDS, len(y) // 10)):
-        fresh = np.linalg.norm(unused, axis=0) > 1e-8 * np.linalg.norm(matrix, axis=0)
-        chosen.append(int((np.abs(_correlations(unused, left)) * fresh).argmax()))
+        lengths = _lengths(unused)
+        chosen.append(
+            int((np.abs(left @ unused) / np.where(lengths > least, lengths, np.inf)).argmax())
+        )
         basis = np.linalg.qr(matrix[:, chosen])[0]
-        left, unused = y - basis @ (basis.T @ y), matrix - basis @ (basis.T @ matrix)
+        left = y - basis @ (basis.T @ y)
+        unused -= basis @ (basis.T @ unused)
         if left.std() < 1e-3 * y.std():
             weights = np.linalg.lstsq(matrix[:, chosen], y)[0]
             needed = np.abs(weights) * matrix[:, chosen].std(axis=0) > 1e-3 * y.std()
