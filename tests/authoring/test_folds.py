@@ -203,6 +203,7 @@ def printed_by(source, **options):
     return (record.folder / "output.txt").read_text().split()
 
 
+@pytest.mark.slow
 def test_validation_labels_may_have_a_file_of_their_own(new):
     valid, test = sorted_by_class(500, 80), sorted_by_class(900, 40).sample(frac=1, random_state=0)
     train, tables = sorted_by_class(0, 200), {"val_labels": valid[["id", "y"]][::-1]}
@@ -235,6 +236,7 @@ def test_folds_in_time_look_as_far_ahead_as_the_test_set():
     ]
 
 
+@pytest.mark.slow
 def test_months_that_are_the_id_are_an_input_too(new):
     months = pd.period_range("1949-01", periods=96, freq="M").astype(str)
     table = pd.DataFrame({"Month": months, "y": np.arange(96) * 1.5})
@@ -245,6 +247,7 @@ def test_months_that_are_the_id_are_an_input_too(new):
 
 
 @pytest.mark.parametrize("shuffled", ["test", "sample_submission"])
+@pytest.mark.slow
 def test_pasting_into_a_sample_of_another_order_goes_as_wrong_on_the_folds(new, shuffled):
     table = numbered(coin_flips(200)).eval("y = a + 0.1 * b")
     tables = {
@@ -290,6 +293,7 @@ for rows in map(pd.read_csv, ["train.csv", "test.csv"]):
     assert printed_by(source) == printed_by(source, no_folds=True) == as_for_real
 
 
+@pytest.mark.slow
 def test_a_table_with_ids_of_its_own_stays_whole_and_rows_find_theirs_under_any_numbers(new):
     table = numbered(coin_flips(350).assign(shop_id=60 + np.arange(350) % 40))
     shops, notes = pd.DataFrame({"id": range(60, 100), "size": 1}), table[["id"]].assign(c=table.a)
@@ -299,6 +303,7 @@ def test_a_table_with_ids_of_its_own_stays_whole_and_rows_find_theirs_under_any_
     assert printed_by(source) == ["40", "60", "True"]
 
 
+@pytest.mark.slow
 def test_a_program_that_joins_by_ids_which_tell_the_labels_gets_no_folds(new):
     train, test = sorted_by_class(0, 200), sorted_by_class(900, 40).sample(frac=1, random_state=0)
     notes = pd.concat([train, test])[["id"]].assign(c=1)
@@ -310,6 +315,7 @@ def test_a_program_that_joins_by_ids_which_tell_the_labels_gets_no_folds(new):
 
 
 @pytest.mark.parametrize("rows", [slice(150, None), slice(150, 190), slice(None)])
+@pytest.mark.slow
 def test_labels_under_another_name_are_not_made_public(new, rows):
     table = numbered(coin_flips(200)).eval("y = a + b")
     if rows.start:  # The test IDs count from 0 too.
@@ -320,6 +326,7 @@ def test_labels_under_another_name_are_not_made_public(new, rows):
 
 
 @pytest.mark.parametrize("key", ["id", "customer_id"])
+@pytest.mark.slow
 def test_a_pair_of_further_tables_is_cut_as_the_training_and_test_files_are(new, key):
     table = numbered(coin_flips(200))
     events = table.loc[table.index.repeat(2), ["id", "a"]].set_axis([key, "c"], axis=1)
@@ -334,6 +341,7 @@ for name in ("train", "test"):
     assert printed_by(program) == ["240", "240", "60", "60"]
 
 
+@pytest.mark.slow
 def test_keys_under_other_names_are_found_by_their_values(new):
     table = numbered(coin_flips(200).assign(date=pd.date_range("2024-01-01", periods=200)))
     tables = {
@@ -346,6 +354,7 @@ def test_keys_under_other_names_are_found_by_their_values(new):
     assert printed_by(program) == ["True"]
 
 
+@pytest.mark.slow
 def test_folds_in_time_keep_the_test_sets_gap_and_say_if_they_cannot_reach_as_far(new):
     table = numbered(coin_flips(400).assign(day=pd.date_range("2024-01-01", periods=400)))
     new(save(train=table[:350], test=table[380:].drop(columns="y")))

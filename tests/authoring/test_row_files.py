@@ -314,6 +314,7 @@ def test_pictures_that_are_held_out_of_a_flat_folder_go_where_test_pictures_do(n
 
 
 @pytest.mark.parametrize("flags", [[], ["--holdout", "0.2"]])
+@pytest.mark.slow
 def test_classes_in_the_files_names_are_labels_and_no_fold_shows_them(new, flags):
     for n in range(60):
         write_one(f"files/train/{CLASSES[n % 3]}.{n}.png", CLASSES[n % 3])

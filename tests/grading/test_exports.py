@@ -172,6 +172,7 @@ def test_a_title_or_a_class_in_a_name_joins_no_two_students(toy, names, count):
 
 
 @pytest.mark.parametrize("rules", ["", "max_features=1"])
+@pytest.mark.slow
 def test_a_handout_from_before_the_plugin_was_edited_never_counts(toy, rules):
     cli("handout", "toy", "handout.zip")
     for name in ("ana", "bo", "cy"):
