@@ -49,7 +49,7 @@ def _repeats(side: SideTable, target: str) -> bool:
     is_first = ~own.duplicated().to_numpy()
     places = pd.Index(own[is_first]).get_indexer(side.keys_of(side.train))
     rows = side.table.frame[is_first].iloc[places[places >= 0]].drop(columns=side.keys.values())
-    labels = side.train.frame[target][places >= 0].set_axis(rows.index)
+    labels = side.train.frame[target][places >= 0]
     return any(_tells(cells, labels) for _, cells in rows.items())
 
 

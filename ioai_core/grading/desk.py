@@ -188,19 +188,22 @@ class Desk:
         return result, attempts
 
     def _reads(self, file: Path) -> bool:
-        try:
-            score = self.referee.judge_file(file)
-            return not score.failure and not are_the_same(score, self._sample_score)
-        except PluginError:
-            return False
+        return self._score_unless_sample(file) is not None
 
     def _is_older_sample(self, file: Path) -> bool:
         """A handout's, which may have other subtasks or answers than today's."""
         if file.parts[-2:] != (HANDOUT_FOLDER, self.referee.splitter.sample_name):
             return False
-        return not self._reads(file) or is_placeholder(
-            self.referee.judge_file(file), self._sample_score
-        )
+        score = self._score_unless_sample(file)
+        return score is None or is_placeholder(score, self._sample_score)
+
+    def _score_unless_sample(self, file: Path) -> Score | None:
+        """None also where it is no submission."""
+        try:
+            score = self.referee.judge_file(file)
+            return None if score.failure or are_the_same(score, self._sample_score) else score
+        except PluginError:
+            return None
 
     @functools.cached_property
     def _sample_score(self) -> Score:

@@ -1,7 +1,6 @@
 """Gives every entrant a row: runs those with no stored result, then scores and ranks them all."""
 
 import contextlib
-import functools
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -210,8 +209,10 @@ class Grader:
                 for done, future in enumerate(as_finished(entrants), 1):
                     own = future.result().fingerprints - given.fingerprints
                     if own & seen and not starters:  # They fill the cores that the last ones leave.
-                        of_starter = functools.partial(desk.fingerprints_of, executor=executor)
-                        starters = [pool.submit(of_starter, each) for each in given.starters]
+                        starters = [
+                            pool.submit(desk.fingerprints_of, each, executor)
+                            for each in given.starters
+                        ]
                     seen |= own
                     listener.stage(f"{self.contest.name}: {done} of {len(entrants)} graded")
                 explained = given.fingerprints.union(*(f.result() for f in as_finished(starters)))

@@ -97,8 +97,9 @@ class Referee:
     def _why_no_folds(self, solution: Solution) -> str | None:
         if solution.is_program and not all(split.write_files for split in self.fold_splits):
             return "This problem's files cannot be cut into folds for a program, only for hooks."
-        code = solution.all_code if solution.is_program and self.folds else ""
-        if name := self.splitter.unjoinable(self.folds, code):
+        if solution.is_program and (
+            name := self.splitter.unjoinable(self.folds, solution.all_code)
+        ):
             return f"A fold's rows could not be joined to {name} as the test rows are."
         if (model := self.contest.problem.model_file) in solution.files and self.answers.hidden:
             return f"{model} was trained on the folds' rows, so only the test set scores it."

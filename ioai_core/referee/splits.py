@@ -93,10 +93,10 @@ class Splitter:
 
     def unjoinable(self, folds: Sequence[Fold], code: str) -> str | None:
         """A further table that the code names, and that would not serve a fold rightly."""
-        if not (files := self.contest.data_files) or not self._further:
+        named = [name for name in self._further if Path(name).stem in code]
+        if not (named and folds and (files := self.contest.data_files)):
             return None
         keeps_ids = all(self._ids.to_join_by(fold) is not None for fold in folds)
-        named = (name for name in self._further if Path(name).stem in code)
         return next((n for n in named if files.misleads(n, self._further, keeps_ids)), None)
 
     @functools.cached_property

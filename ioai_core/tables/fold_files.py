@@ -109,13 +109,13 @@ class TableFiles:
             tables.append(labels.table)
             rows = labels.rows[fold.train].tolist()
             self._as_written(labels.table).save_rows(self._in(folder, labels.table), rows)
-        for table in filter(None, [self.valid, self.valid_labels] * bool(len(spared))):
-            rows = spared.tolist()
-            blank = {name_key(name): [""] * len(rows) for name in table.layout.names}
+        if rows := spared.tolist():
             known = {name_key(n): self.train.frame[n].iloc[rows].tolist() for n in self.targets}
-            columns = blank | known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))
-            self._as_written(table).save_columns(self._in(folder, table), columns)
-            tables.append(table)
+            columns = known | train.columns(rows) | _by_key(self.beside.valid_cells(rows))
+            for table in filter(None, [self.valid, self.valid_labels]):
+                blank = {name_key(name): [""] * len(rows) for name in table.layout.names}
+                self._as_written(table).save_columns(self._in(folder, table), blank | columns)
+                tables.append(table)
         others = self.beside.write_fold(folder, fold, len(ids), spared)
         return [*(self._in(folder, table) for table in tables), *others]
 
@@ -141,8 +141,9 @@ class TableFiles:
         return False
 
     def _side_tables(self, public: Mapping[str, Path]) -> dict[str, SideTable]:
-        for path in {*public.values()}.difference(self.paths, self._sides) if self.train else ():
-            assert self.train
+        if not self.train:
+            return {}
+        for path in {*public.values()}.difference(self._sides):
             self._sides[path] = SideTable.at(path, self.train, self.test, self.id_columns)
         return {name: side for name, path in public.items() if (side := self._sides.get(path))}
 

@@ -129,9 +129,7 @@ class SideTable:
         if name != self.id_column:
             if name in train or cells.dtype.kind == "f" or len(distinct) < len(train) / 5:
                 return False
-            ids = (each.frame.get(self.id_column, ()) for each in (self.train, self.test))
-            known = {label_key(cell) for each in ids for cell in each}
-            if distinct.head(10_000).map(label_key).isin(known).mean() < 0.9:
+            if distinct.head(10_000).map(label_key).isin(self._row_ids).mean() < 0.9:
                 return False
         if len(distinct) < len(cells) or len(cells) >= len(train):
             return True
@@ -140,6 +138,11 @@ class SideTable:
             for each, other in train.items()
             if each != self.id_column
         )
+
+    @functools.cached_property
+    def _row_ids(self) -> set[str]:
+        ids = (each.frame.get(self.id_column, ()) for each in (self.train, self.test))
+        return {label_key(cell) for each in ids for cell in each}
 
     @property
     def _columns(self) -> set[str]:
